@@ -1,0 +1,1 @@
+"""From a trigger and frames to scored crops."""

@@ -1,0 +1,60 @@
+"""Runs a model file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from trapline.card import unpack
+from trapline.errors import ModelError
+
+
+class Graph:
+    """One TFLite interpreter with one input. Each thread needs its own."""
+
+    def __init__(self, source: Path | bytes, *, threads: int = 1) -> None:
+        content = {"model_content" if isinstance(source, bytes) else "model_path": source}
+        self._interpreter = Interpreter(**content, num_threads=threads)
+        self._interpreter.allocate_tensors()
+        self._input = self._interpreter.get_input_details()[0]
+        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        """Without the batch axis."""
+        return tuple(int(side) for side in self._input["shape"][1:])
+
+    def __call__(self, tile: np.ndarray) -> list[np.ndarray]:
+        batch = tile[np.newaxis].astype(self._input["dtype"], copy=False)
+        self._interpreter.set_tensor(self._input["index"], batch)
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+@dataclass(frozen=True)
+class Scores:
+    probabilities: np.ndarray
+    """One for each of the card's labels; they sum to 1."""
+    person: float = 0.0
+    """How much of a picture looks like a person or their clothes, from 0 to 1."""
+
+
+class Model:
+    def __init__(self, path: Path, *, threads: int = 1) -> None:
+        self.path = path
+        self.card, digest = unpack(path)
+        self.id = f"{self.card.name}@{digest[:8]}"
+        try:
+            self._graph = Graph(path, threads=threads)
+        except (ValueError, RuntimeError) as error:
+            raise ModelError(f"LiteRT cannot run {path}: {error}") from error
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return self._graph.input_shape
+
+    def score(self, tile: np.ndarray) -> Scores:
+        """Scores an RGB crop or a spectrogram of the input's shape."""
+        probabilities, *person = self._graph(tile)
+        return Scores(probabilities, person[0].item() if person else 0.0)

@@ -1,0 +1,1 @@
+"""The administrators' service: ingest, store, console, notifications and exports."""

@@ -1,0 +1,1 @@
+"""Data sets, backbones, fitting, evaluation and export."""

@@ -1,0 +1,1 @@
+"""The commands of the [train] extra. They parse, call and print."""

@@ -1,0 +1,1 @@
+"""From published weights to an int8 TFLite graph."""
