@@ -10,6 +10,7 @@ from typing import Any, Self
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools.flatbuffer_utils import read_model_from_bytearray
 
 Tensor = int
 """An index into the graph's tensors."""
@@ -21,7 +22,7 @@ _TYPES = {
 
 
 def parse(graph: bytes) -> Any:
-    return schema.ModelT.InitFromPackedBuf(graph, 0)
+    return read_model_from_bytearray(bytearray(graph))
 
 
 def serialise(model: Any) -> bytes:

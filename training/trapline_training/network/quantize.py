@@ -9,7 +9,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from trapline_training.network.graft import parse
+from trapline_training.network.graft import parse, serialise
 
 RANGE_QUANTILE = 0.75
 """A range holds the extremes of this share of the samples. Rarer peaks would coarsen every step."""
@@ -30,7 +30,9 @@ def to_int8(graph: bytes, samples: Iterable[np.ndarray]) -> bytes:
         job.update_quantization_recipe(scope, name, algorithm_key="no_quantize")
     ranges = _ranges(graph, model, samples)
     with contextlib.redirect_stderr(io.StringIO()):  # its progress bar cannot be switched off
-        return bytes(job.quantize(ranges, enable_progress_report=False).quantized_model)
+        quantized = job.quantize(ranges, enable_progress_report=False).quantized_model
+    # The quantizer puts the weights behind the flatbuffer, where older runtimes do not look.
+    return serialise(parse(bytes(quantized)))
 
 
 def _ranges(
