@@ -32,6 +32,7 @@ COMMANDS = {
     "compare": Command(f"{_TRAINING}.compare", "train", "Compare backbones and classifiers"),
     "hub": Command(f"{_HUB}.hub", "hub", "Store alerts, notify, and serve the console"),
     "export": Command(f"{_HUB}.export", "hub", "Write the hub's records in an open format"),
+    "ingest": Command(f"{_HUB}.ingest", "hub", "Store messages only, as a further worker of a hub"),
 }
 
 
