@@ -2,12 +2,13 @@
 
 import contextlib
 import io
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert.interpreter import Interpreter
 
 from trapline_training.network.graft import parse, serialise
 
@@ -41,11 +42,8 @@ def _ranges(
     subgraph = model.subgraphs[0]
     source = int(subgraph.inputs[0])
     tensors = [source, *(int(i) for operator in subgraph.operators for i in operator.outputs)]
-    interpreter = Interpreter(
-        model_content=graph,
-        experimental_preserve_all_tensors=True,
-        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-    )
+    with warnings.catch_warnings(action="ignore"):  # about the memory that every tensor takes
+        interpreter = Interpreter(model_content=graph, experimental_preserve_all_tensors=True)
     interpreter.allocate_tensors()
     extremes = []
     for sample in samples:
