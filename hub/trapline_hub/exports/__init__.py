@@ -1,0 +1,1 @@
+"""The hub's records in open formats."""

@@ -1,0 +1,1 @@
+"""Tells people what cannot wait until they open the console."""
