@@ -149,6 +149,7 @@ def _standing(row: Values) -> tuple[int, int]:
 
 def _visit(message: Detection, ledger: Ledger, now: float) -> Values:
     offsets = ledger.offsets(message.seq)
+    taxon = message.scientific_name or names.plain(message.label)
     own_clock = Clock.SYNCED if message.clock_synced else Clock.UNSURE
     return _where(message, message.time) | {
         "visit": message.visit,
@@ -161,7 +162,8 @@ def _visit(message: Detection, ledger: Ledger, now: float) -> Values:
         "reason": message.reason,
         "model": message.model,
         "evidence": message.evidence,
-        "taxon": message.scientific_name or names.plain(message.label),
+        "model_taxon": taxon,
+        "taxon": taxon,
         "rank": message.rank,
         "scientific_name": message.scientific_name,
         "common_name": message.common_name,

@@ -71,8 +71,8 @@ detections = Table(
     sqlite_with_rowid=False,
 )
 
-# A visit under its highest verdict. `label` is the model's word; `taxon` and the columns after it
-# are the best that is known, which a review may change.
+# A visit under its highest verdict. `label` and `model_taxon` are the model's word. `taxon` and
+# its names are the best that is known, which a review may change.
 visits = Table(
     "visits",
     metadata,
@@ -82,7 +82,7 @@ visits = Table(
     *_required(Double, "time", "received_at", "confidence"),
     *_required(Integer, "utc_offset", "urgency"),
     *_optional(Double, "latitude", "longitude"),
-    *_required(Text, "model", "reason", "label", "taxon", "rank"),
+    *_required(Text, "model", "reason", "label", "model_taxon", "taxon", "rank"),
     *_optional(Text, "scientific_name", "common_name", "status", "review", "reviewed_by"),
     *_optional(Double, "reviewed_at"),
     *_optional(BigInteger, "case_id"),
