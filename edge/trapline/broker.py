@@ -130,6 +130,11 @@ class Broker(Settings):
         self._password()
         self._tls()
 
+    def refusal(self, topic: str, reason: ReasonCode) -> str:
+        """What to tell a person about a publish that failed."""
+        advice = ": its ACL must let this login write there" if reason == "Not authorized" else ""
+        return f"{self} denies publishing to {topic} ({reason}){advice}"
+
     def connect(self, session: Session) -> Connection:
         """One connection that is never renewed. MQTT 5 comes first, since it reports refusals."""
         if urlsplit(self.url).query != OLDER_PROTOCOL:
@@ -197,7 +202,7 @@ class Broker(Settings):
         parts = urlsplit(self.url)
         options: dict[str, Any] = {}
         if protocol == protocol.MQTTv5 and session.persistent:
-            properties = Properties(PacketTypes.CONNECT)
+            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             properties.SessionExpiryInterval = SESSION_EXPIRY_S
             options = {"clean_start": False, "properties": properties}
         try:
@@ -225,8 +230,8 @@ class Broker(Settings):
     def _password(self) -> str | None:
         parts = urlsplit(self.url)
         file = self.password_file
-        if not file and (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
-            file = next(Path(folder).glob(PASSWORD_CREDENTIAL), None)
+        if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
+            file = next(Path(folder).glob(PASSWORD_CREDENTIAL), file)
         password = (
             unquote(parts.password or "")
             or (file and read_text(file).rstrip("\r\n"))

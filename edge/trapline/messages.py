@@ -5,6 +5,7 @@ A hub answers each heartbeat with a receipt of the numbers that it has stored, a
 sends again only what that receipt shows to be missing.
 """
 
+import json
 from enum import StrEnum
 from typing import Annotated, Literal
 
@@ -12,11 +13,13 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
 
 from trapline.terms import Level, Origin, Sense, Status
 
+MAX_ALERT_BYTES = 1000
 MAX_RECORD_BYTES = 64 * 2**10
 MAX_EVIDENCE_BYTES = 2**20
 MEDIA_TYPES = {"jpg": "image/jpeg", "png": "image/png", "flac": "audio/flac"}
 
-StationId = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,47}$")]
+STATION_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,47}$"
+StationId = Annotated[str, Field(pattern=STATION_ID_PATTERN)]
 """Safe in a topic, a login and a file name."""
 JournalId = Annotated[str, Field(pattern=r"^[0-9a-f]{12}$")]
 Seq = Annotated[int, Field(ge=1, lt=2**53)]
@@ -54,6 +57,20 @@ def evidence_topic(station: str, record_id: str, seq: int, extension: str) -> st
     return f"{topic(station, Channel.EVIDENCE)}/{record_id}/{seq}.{extension}"
 
 
+def parse_evidence_topic(name: str) -> tuple[str, str]:
+    """The record's id and the extension."""
+    *_, record_id, file = name.split("/")
+    return record_id, file.partition(".")[2]
+
+
+def clip(text: str, limit_bytes: int) -> str:
+    """One printable line that takes at most this much room in JSON."""
+    text = "".join(c if c.isprintable() else " " for c in text[: limit_bytes + 1])
+    while len(json.dumps(text, ensure_ascii=False).encode()) - 2 > limit_bytes:
+        text = text.removesuffix("…")[:-1] + "…"
+    return text
+
+
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -69,6 +86,9 @@ class Message(_Part):
     version: Literal[1] = 1
     station: StationId
     journal: JournalId
+
+    def encode(self) -> bytes:
+        return self.model_dump_json().encode()
 
 
 class Record(Message):
