@@ -47,7 +47,7 @@ class Bouts:
         return np.where(looped, 0.0, [self.presence(window.probabilities) for window in windows])
 
     def pool(self, windows: Sequence[Window], *, is_clip: bool) -> np.ndarray:
-        """Probabilities for them all. The second surest call gives presence; in a clip, the surest."""
+        """As likely an animal as the second surest call is or, in a clip, the surest."""
         calls = self.calls(windows)
         ranked = [*np.sort(calls)[::-1], *[0.0] * CALLS_NEEDED]
         presence = ranked[0 if is_clip else CALLS_NEEDED - 1]

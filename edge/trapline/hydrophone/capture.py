@@ -19,7 +19,7 @@ from trapline.triggers import Trigger
 
 GAP_FAULT = "sound was lost: the station cannot keep up with the hydrophone"
 SAVE_DELAY_S = 45
-"""How long after an event its sound may still be asked for, as for a visit that waits for review."""
+"""How long after an event its sound may still be asked for, as for a review that waits."""
 
 
 class Capture:

@@ -55,7 +55,7 @@ def hear_file(path: Path, model: Model, judge: Judge) -> Heard:
 
 
 def score_file(path: Path, model: Model, span_s: Span | None = None) -> np.ndarray:
-    """The probabilities of a clip, or of a recording's most telling minute, by the card's labels."""
+    """The probabilities of a clip, or of a longer recording's most telling minute."""
     examiner = SoundExaminer(model)
     for stretch in stretches_of(Recording.from_file(path), examiner.front, _START, span_s):
         examiner.examine(stretch)

@@ -22,7 +22,7 @@ class HydrophoneSettings(Settings):
     listen_s: float = Field(60, ge=10)
     """How long to listen between two rests, and after a pin has fired."""
     rest_s: float = Field(0, ge=0)
-    """The pause of a duty cycle. With 0 the station listens always, or, given pins, only on them."""
+    """The pause of a duty cycle. With 0 the station always listens, unless it has pins."""
     pins: tuple[PinSettings, ...] = ()
     save_around_s: float = Field(0, ge=0, le=30)
     """How much sound to keep on each side of a pin's or the camera's event. 0 keeps none."""

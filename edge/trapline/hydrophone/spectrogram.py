@@ -75,7 +75,7 @@ class FrontEnd(BaseModel):
 
     def levels_db(self, window: np.ndarray) -> np.ndarray:
         """Rows by frames, from -RANGE_DB to 0 at the peak. A short sound repeats to fill them."""
-        window = np.resize(self._eased(window), self.window_samples)
+        window = self._filled(window)
         spectrum = np.fft.rfft(window)
         tiers = []
         for tier, (taper, weights) in zip(_TIERS, _filters(self), strict=True):
@@ -91,7 +91,7 @@ class FrontEnd(BaseModel):
         return np.asarray(10 * np.log10(share + np.float32(10 ** (-RANGE_DB / 10))))
 
     def lone_pitch_hz(self, levels_db: np.ndarray) -> float:
-        """The pitch of a high sound that keeps to a narrow band, as squeaks and pings do; else 0."""
+        """The pitch of a high sound that keeps to a narrow band, as a squeak does; else 0."""
         loud = np.maximum(over_background_db(levels_db) - LOUD_DB, 0)
         profile = np.sum(loud**2, axis=1)
         octaves = np.log2(self.row_hz / self.row_hz[profile.argmax()])
@@ -102,12 +102,20 @@ class FrontEnd(BaseModel):
         pitch_hz = float(np.average(self.row_hz, weights=profile * lines[:, 1]))
         return pitch_hz if pitch_hz >= MIN_SQUEAK_HZ else 0.0
 
-    def _eased(self, window: np.ndarray) -> np.ndarray:
-        """Faded in and out, since the ends meet, and a step there would look like a click."""
-        from_end = np.minimum(*[np.arange(len(window), dtype=np.float32)[::way] for way in (1, -1)])
-        fade = np.minimum(from_end / np.float32(_FADE_S * self.rate_hz), 1)
-        centred = window.astype(np.float32) - np.float32(window.mean())
-        return np.asarray(centred / (np.abs(centred).max() or 1) * fade * fade * (3 - 2 * fade))
+    def _filled(self, window: np.ndarray) -> np.ndarray:
+        centred = window - window.mean(dtype=np.float64).astype(window.dtype)
+        sound = self._eased((centred / (np.abs(centred).max() or 1)).astype(np.float32))
+        if len(sound) == self.window_samples:
+            return sound
+        return self._eased(np.resize(sound, self.window_samples))
+
+    def _eased(self, sound: np.ndarray) -> np.ndarray:
+        """Fades the ends in place, since they meet, and a step there would look like a click."""
+        count = min(round(_FADE_S * self.rate_hz), len(sound) // 2)
+        rise = np.hanning(2 * count)[:count]
+        sound[:count] *= rise
+        sound[len(sound) - count :] *= rise[::-1]
+        return sound
 
 
 def is_flat(samples: np.ndarray) -> bool:
