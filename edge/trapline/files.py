@@ -48,6 +48,8 @@ def require_sense(path: Path) -> Sense:
         raise InputError(f"cannot list the folder {path}")
     if (sense := sense_of(path)) is None:
         raise InputError(f"{path} is not a picture, a video or a recording, by its extension")
+    if not path.is_file() or not path.stat().st_size:
+        raise InputError(f"{path} has no content (0 bytes)")
     return sense
 
 

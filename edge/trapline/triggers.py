@@ -30,7 +30,7 @@ class PinSettings(Settings):
 @dataclass
 class _Input:
     settings: PinSettings
-    device: Any
+    device: Any = None
     active_since_s: float | None = None
     stuck: bool = False
 
@@ -45,31 +45,31 @@ class Trigger:
         """`factory` is a gpiozero pin factory. Without it, the Pi's own pins are used."""
         self.on_edge: list[Callable[[], None]] = []
         """Called in gpiozero's thread, so each must return at once."""
-        self._pins, self._factory = pins, factory
-        self._inputs: list[_Input] = []
-        self._edge = threading.Event()
+        self._factory = factory
+        self._inputs = [_Input(pin) for pin in pins]
+        self._edge, self._lock = threading.Event(), threading.Lock()
 
     def open(self) -> None:
-        if not self._pins or self._inputs:
-            return
-        from gpiozero import DigitalInputDevice
-
-        for pin in self._pins:
+        """A pin that was stuck before it was closed is still stuck."""
+        for line in (line for line in self._inputs if line.device is None):
             try:
+                from gpiozero import DigitalInputDevice
+
                 self._factory = self._factory or _real_factory()
-                device = DigitalInputDevice(
-                    pin.pin, pull_up=pin.active_low, pin_factory=self._factory
+                line.device = DigitalInputDevice(
+                    line.settings.pin, pull_up=line.settings.active_low, pin_factory=self._factory
                 )
             except Exception as error:  # lgpio's own errors share no base with gpiozero's.
                 self.close()
-                raise SensorError(f"cannot use GPIO {pin.pin}: {error}") from error
-            self._inputs.append(line := _Input(pin, device))
-            device.when_activated, device.when_deactivated = self._rise, line.release
+                raise SensorError(f"cannot use GPIO {line.settings.pin}: {error}") from error
+            line.device.when_activated, line.device.when_deactivated = self._rise, line.release
 
     def close(self) -> None:
-        lines, self._inputs = self._inputs, []
-        for line in lines:
-            line.device.close()
+        with self._lock:
+            for line in self._inputs:
+                if line.device:
+                    line.device.close()
+                line.device = None
 
     def wait(self, timeout_s: float) -> bool:
         """Sleeps until an edge, which is left for `poll` to take."""
@@ -80,7 +80,9 @@ class Trigger:
         if fired := self._edge.is_set():
             self._edge.clear()
         for line in self._inputs:
-            if line.device.is_active:
+            with self._lock:
+                active = line.device and line.device.is_active
+            if active:
                 since_s = now_s if line.active_since_s is None else line.active_since_s
                 line.active_since_s, line.stuck = since_s, now_s - since_s > STUCK_AFTER_S
                 fired |= not line.stuck

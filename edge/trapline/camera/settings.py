@@ -50,7 +50,7 @@ class CameraSettings(Settings):
             raise ValueError("source must be rpicam, a device such as /dev/video0, or rtsp://...")
         if self.is_pi_camera and self.width % UNPADDED_WIDTH_STEP:
             raise ValueError(
-                f"width must be a multiple of {UNPADDED_WIDTH_STEP} for rpicam, such as 1280 or 1920"
+                f"width must be a multiple of {UNPADDED_WIDTH_STEP} for rpicam, like 1280 or 1920"
             )
         if not (self.pins or self.timelapse_s or (self.change and not self.sleep)):
             raise ValueError("nothing would ever trigger the camera: set pins or timelapse_s")

@@ -1,0 +1,106 @@
+"""Shows the model parts of a picture: one box, or a search of the whole."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from trapline.camera.crops import WHOLE, cut, part, resized
+from trapline.camera.pictures import Picture
+from trapline.camera.regions import Region, tiles
+from trapline.model import Model, Scores
+from trapline.sensing import Box
+from trapline.taxonomy import NOTHING, UNFAMILIAR
+from trapline.terms import Level
+from trapline.verdict import NAMING_PROBABILITY, Judge, Verdict
+
+CLEAR_PROBABILITY = 0.75
+"""An animal that is this likely needs no closer look."""
+MIN_TILED_SIDE = 1.6
+"""In sides of the model's input. Tiles of a smaller picture would show nothing more."""
+
+_BLANK = 127
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    box: Box
+    rgb: np.ndarray
+    scores: Scores
+    verdict: Verdict
+    concern: float
+    animal: float
+    """The probability of any animal that the model knows."""
+
+    @property
+    def is_animal(self) -> bool:
+        return self.verdict.level != Level.LOG or self.animal > NAMING_PROBABILITY
+
+    @property
+    def is_clear(self) -> bool:
+        if self.verdict.level == Level.REVIEW and self.concern > 1 - CLEAR_PROBABILITY:
+            return False
+        return self.verdict.level == Level.ALERT or self.animal >= CLEAR_PROBABILITY
+
+    @property
+    def merit(self) -> tuple[int, float]:
+        level = self.verdict.level
+        return level.urgency, self.animal if level == Level.LOG else self.concern
+
+
+class Eye:
+    def __init__(self, model: Model, judge: Judge, masks: Sequence[Box] = ()) -> None:
+        self._model, self._judge, self._masks = model, judge, masks
+        self.size = model.input_shape[0]
+        roots = [label.lineage[0].name for label in model.card.labels]
+        self._animals = np.isin(roots, (NOTHING, UNFAMILIAR), invert=True)
+
+    def look(self, picture: Picture, box: Box, *, only: np.ndarray | None = None) -> Look:
+        """`only` is a mask of the frame, at any size. What it leaves out is blanked."""
+        rgb = picture.rgb(box, self.size)
+        for mask in self._masks:
+            if mask.shared_area(box):
+                rgb = rgb.copy()
+                part(rgb, _within(mask, box))[:] = _BLANK
+        tile = cut(rgb, WHOLE, self.size)
+        if only is not None:
+            shown = cv2.dilate(part(only, box), np.ones((3, 3), np.uint8)) * 255
+            share = resized(shown, self.size, self.size)[..., np.newaxis] / 255
+            tile = (tile * share + _BLANK * (1 - share)).astype(np.uint8)
+        scores = self._model.score(tile)
+        chances = scores.probabilities
+        verdict, concern = self._judge.decide(chances), self._judge.concern(chances)
+        return Look(box, rgb, scores, verdict, concern, float(chances[self._animals].sum()))
+
+    def follow(self, picture: Picture, region: Region) -> Look:
+        """A region may take in the place that the animal has left, so its moving end comes next."""
+        look = self.look(picture, region.box)
+        if look.is_clear or not 0.15 < region.stirring.area / region.box.area < 0.6:
+            return look
+        closer = self.look(picture, region.stirring)
+        return closer if closer.is_clear else look
+
+    def search(self, picture: Picture, *, thorough: bool = False) -> list[Look]:
+        """The whole picture, and its tiles unless that was clear. The most telling comes first."""
+        looks = [self.look(picture, WHOLE)]
+        if min(picture.size) >= MIN_TILED_SIDE * self.size and (thorough or not looks[0].is_clear):
+            looks += [self.look(picture, tile) for tile in tiles(*picture.size)]
+        # Among many tiles one will hint at an animal by chance, so the whole outranks a hint.
+        return sorted(looks, key=lambda look: (_counts(look), look.merit), reverse=True)
+
+
+def _counts(look: Look) -> bool:
+    return (
+        look.box == WHOLE or look.verdict.level == Level.ALERT or look.animal >= CLEAR_PROBABILITY
+    )
+
+
+def _within(box: Box, outer: Box) -> Box:
+    across, down = outer.right - outer.left, outer.bottom - outer.top
+    return Box(
+        (box.left - outer.left) / across,
+        (box.top - outer.top) / down,
+        (box.right - outer.left) / across,
+        (box.bottom - outer.top) / down,
+    )

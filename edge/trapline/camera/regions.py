@@ -1,0 +1,94 @@
+"""Turns changed pixels into the boxes that the model looks at."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from trapline.sensing import Box
+
+CONTEXT = 1.2
+"""A crop's side, in lengths of what changed."""
+MIN_CROP_SHARE = 0.08
+"""Of the frame's longer side."""
+JOIN_SHARE = 0.025
+"""Changes this close, in the frame's longer side, are parts of one animal."""
+TILE_SHARE = 0.6
+"""A search tile's side, in the frame's shorter side."""
+MAX_TILES_ALONG = 6
+
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    box: Box
+    """Square in pixels where the frame allows, with some context."""
+    window: Window
+    """The thumbnail's rows and columns that changed."""
+    changed: np.ndarray
+    """A mask of the thumbnail's size. It may hold other regions too."""
+    weight: float
+    stirring: Box
+    """The part that has moved since the last look."""
+
+
+def blobs(mask: np.ndarray, min_area: int, join_px: int = 1) -> Iterator[tuple[Window, np.ndarray]]:
+    """Each group of nearby pixels: a window with a margin, and which pixels in it belong."""
+    if cv2.countNonZero(mask) < min_area:
+        return
+    spread = cv2.dilate(mask, np.ones((2 * join_px + 1,) * 2, np.uint8))
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(spread)
+    areas = np.bincount(labels[mask > 0], minlength=len(stats))
+    for label in np.flatnonzero(areas >= min_area):
+        left, top, width, height = stats[label, :4]
+        window = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
+        yield window, (labels[window] == label) & (mask[window] > 0)
+
+
+def regions_of(
+    mask: np.ndarray, strength: np.ndarray, min_area: int, min_length: int
+) -> list[Region]:
+    """The strongest first."""
+    height, width = mask.shape
+    regions = []
+    for (rows, columns), where in blobs(mask, min_area, round(JOIN_SHARE * max(mask.shape) / 2)):
+        x, y, across, down = cv2.boundingRect(where.view(np.uint8))
+        if max(across, down) < min_length:
+            continue
+        x, y = x + columns.start, y + rows.start
+        side = max(CONTEXT * (max(across, down) + 2), MIN_CROP_SHARE * max(mask.shape))
+        box = _square(x + across / 2, y + down / 2, side, width, height)
+        weight = float(strength[rows, columns][where].sum())
+        regions.append(Region(box, np.s_[y : y + down, x : x + across], mask, weight, box))
+    regions.sort(key=lambda region: -region.weight)
+    return [
+        region
+        for index, region in enumerate(regions)
+        if not any(_is_part(region.box, larger.box) for larger in regions[:index])
+    ]
+
+
+def tiles(width: int, height: int) -> list[Box]:
+    """Overlapping squares that cover a frame."""
+    side = max(TILE_SHARE * min(width, height), max(width, height) / MAX_TILES_ALONG)
+
+    def centres(length: int) -> list[float]:
+        return list(np.linspace(side / 2, length - side / 2, math.ceil(length / side / 0.95)))
+
+    return [_square(x, y, side, width, height) for y in centres(height) for x in centres(width)]
+
+
+def _square(x: float, y: float, side: float, width: int, height: int) -> Box:
+    """About a centre, and pushed back into the frame."""
+    across, down = min(side / width, 1.0), min(side / height, 1.0)
+    left = float(min(max(x / width - across / 2, 0.0), 1 - across))
+    top = float(min(max(y / height - down / 2, 0.0), 1 - down))
+    return Box(left, top, left + float(across), top + float(down))
+
+
+def _is_part(box: Box, of: Box) -> bool:
+    """A small thing in the corner of a large crop would go unseen there, so it keeps its own."""
+    return box.shared_area(of) > 0.7 * box.area and box.area > of.area / 9
