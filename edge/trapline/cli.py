@@ -33,6 +33,8 @@ COMMANDS = {
     "hub": Command(f"{_HUB}.hub", "hub", "Store alerts, notify, and serve the console"),
     "export": Command(f"{_HUB}.export", "hub", "Write the hub's records in an open format"),
     "ingest": Command(f"{_HUB}.ingest", "hub", "Store messages only, as a further worker of a hub"),
+    "account": Command(f"{_HUB}.account", "hub", "Add, list or remove accounts of the console"),
+    "collect": Command(f"{_HUB}.collect", "hub", "Import the journal of an offline station"),
 }
 
 
