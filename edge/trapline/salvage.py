@@ -35,6 +35,14 @@ def undelivered_in(path: Path) -> Iterator[Entry]:
         yield from undelivered(db)
 
 
+def urgent_in(path: Path) -> Iterator[Entry]:
+    """Unpublished alerts and reviews. Unlike a read-only open, this needs no room on the disk."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=0)) as db:
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        urgent = f"{ROW_QUERY} WHERE stage = {Stage.DUE} AND priority <= {Priority.REVIEW}"
+        yield from (Entry(*row) for row in db.execute(urgent))
+
+
 def adopt(journal: Journal, entries: Iterable[Entry]) -> None:
     """Each gets a new number. A detection keeps its visit, by which a receiver knows it again."""
     renumbered: dict[str, Detection] = {}

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from trapline import salvage
 from trapline.errors import StoreError
-from trapline.journal import FILE_NAME, Journal, Priority, Stage
+from trapline.journal import FILE_NAME, Journal
 from trapline.locks import lock_folder
 from trapline.quota import make_room
 from trapline.scenes import MIN_FREE_BYTES, Scenes
@@ -156,10 +156,7 @@ class StateFolder:
         """Alerts and reviews that were waiting on the disk come along, so that they still leave."""
         log.error("cannot write %s (%s): keeping records in memory", self._file, error)
         journal = Journal(None, self._station, self._origin)
-        waiting = salvage.undelivered_in(self._file)
-        salvage.adopt(
-            journal, (e for e in waiting if e.stage == Stage.DUE and e.priority <= Priority.REVIEW)
-        )
+        salvage.adopt(journal, salvage.urgent_in(self._file))
         self._unwritable, self._carried = str(error), journal.last_seq
         return journal
 
