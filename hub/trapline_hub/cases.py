@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from trapline.terms import Level, Origin
 from trapline_hub.notify import notices
@@ -43,7 +43,7 @@ def file(db: Connection, news: list[Values], now: float) -> None:
         joined.append({"number": visit["id"], "case_id": case["id"]})
     db.execute(_JOIN, joined)
     db.execute(_CHANGE, [{"case": case.pop("id")} | case for case in changed.values()])
-    for left in {visit["case_id"] for visit in news if visit.get("case_id")} - set(changed):
+    for left in {visit["case_id"] for visit in news if visit.get("case_id")}:
         _after_leaving(db, left, now)
 
 
@@ -53,9 +53,9 @@ def touch(db: Connection, numbers: Collection[int], now: float) -> None:
         db.execute(_TOUCH, {"numbers": list(numbers), "changed_at": now})
 
 
-def has_visits(db: Connection, case: int, *, unreviewed: bool = False) -> bool:
-    among = exists().where(visits.c.case_id == case)
-    return bool(db.scalar(select(among.where(visits.c.review.is_(None)) if unreviewed else among)))
+def size(db: Connection, case: int, *, unreviewed: bool = False) -> int:
+    count = select(func.count()).where(visits.c.case_id == case)
+    return db.execute(count.where(visits.c.review.is_(None)) if unreviewed else count).scalar_one()
 
 
 def _subject(row: Values) -> tuple[str, str, str]:
@@ -74,8 +74,9 @@ def _open(db: Connection, visit: Values, now: float) -> Values:
 
 
 def _after_leaving(db: Connection, case: int, now: float) -> None:
-    """A risen verdict has taken a visit to the case of another taxon."""
-    changes: Values = {"changed_at": now, "waiting": has_visits(db, case, unreviewed=True)}
-    if not has_visits(db, case):
+    """A risen verdict or a review has taken a visit to the case of another taxon."""
+    changes: Values = {"changed_at": now, "waiting": size(db, case, unreviewed=True) > 0}
+    is_open = db.scalar(select(cases.c.closed_at).where(cases.c.id == case)) is None
+    if is_open and not size(db, case):
         changes |= {"closed_at": now, "outcome": Outcome.SUPERSEDED, "unanswered_since": None}
     db.execute(_CHANGE, {"case": case} | changes)

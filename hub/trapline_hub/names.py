@@ -47,6 +47,11 @@ class Names:
         self.rules = [rule for source in watch_lists for rule in WatchList.load(source).watch]
         self._statuses = {name: rule.status for rule in self.rules for name in rule.keys}
 
+    def listed_status(self, name: str) -> Status | None:
+        """By the narrowest rule of the hub's watch lists that covers the name."""
+        lineage = reversed(shipped().lineage(name))
+        return next(filter(None, (self._statuses.get(key(each.name)) for each in lineage)), None)
+
     def identify(self, db: Connection, typed: str) -> Values:
         """The name columns of a visit, for what a reviewer typed in any spelling."""
         name = tidy(typed)

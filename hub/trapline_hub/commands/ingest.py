@@ -1,9 +1,6 @@
-import signal
-import threading
-
 from trapline.broker import Broker
 from trapline.commands.broker_options import BrokerOption, CaFileOption, CleartextOption
-from trapline_hub.commands.options import DatabaseOption, DataOption, SharedOption
+from trapline_hub.commands.options import DatabaseOption, DataOption, SharedOption, stop_signal
 from trapline_hub.ingest.worker import Worker
 from trapline_hub.settings import HubSettings
 from trapline_hub.store.database import Database
@@ -20,8 +17,6 @@ def ingest(
     """Store the stations' messages and confirm them, with no console and no notifications."""
     source = Broker.at(broker, ca_file=ca_file, allow_cleartext_password=allow_cleartext_password)
     settings = HubSettings.load(data, database=database)
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    stop = stop_signal()
     with Database(data, settings.database) as store, Worker(store, source, shared=shared):
         stop.wait()

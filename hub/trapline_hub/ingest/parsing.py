@@ -10,6 +10,7 @@ from trapline.messages import (
     CHANNEL_OF_LEVEL,
     MAX_EVIDENCE_BYTES,
     MAX_RECORD_BYTES,
+    STATION_ID_PATTERN,
     STATION_MESSAGE,
     Channel,
     ClockCorrection,
@@ -27,7 +28,8 @@ YEARS = range(1970, 2200)
 MAX_EFFORT_DAYS = 366
 
 _EVIDENCE_TOPIC = re.compile(
-    r"trapline/([A-Za-z0-9][\w.-]{0,47})/evidence/([0-9a-f]{12})-(\d{1,15})/([1-9]\d{0,14})\.(\w+)",
+    rf"trapline/({STATION_ID_PATTERN.strip('^$')})/evidence/"
+    r"([0-9a-f]{12})-(\d{1,15})/([1-9]\d{0,14})\.(\w+)",
     re.ASCII,
 )
 _SIGNATURES = {"jpg": b"\xff\xd8\xff", "png": b"\x89PNG\r\n\x1a\n", "flac": b"fLaC"}

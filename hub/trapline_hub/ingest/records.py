@@ -58,8 +58,8 @@ def store_detections(
             heartbeats.check_reuse(db, row, now)
     # Of several verdicts on one visit, the highest stands.
     best = {(r["station"], r["visit"]): r for r in sorted(fresh, key=_standing)}
-    statement = upsert(db, visits).on_conflict_do_nothing()
-    statement = statement.returning(visits.c.id, visits.c.station, visits.c.visit)
+    unless_known = upsert(db, visits).on_conflict_do_nothing()
+    statement = unless_known.returning(visits.c.id, visits.c.station, visits.c.visit)
     news = []
     for number, station, visit in db.execute(statement, list(best.values())).all():
         news.append(best.pop((station, visit)) | {"id": number})

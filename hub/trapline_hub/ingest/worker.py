@@ -4,7 +4,6 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, Full, Queue
 from typing import Self
@@ -31,17 +30,10 @@ log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(
-        self,
-        database: Database,
-        broker: Broker,
-        *,
-        shared: bool = False,
-        on_stored: Callable[[], None] = lambda: None,
-    ) -> None:
+    def __init__(self, database: Database, broker: Broker, *, shared: bool = False) -> None:
         """`shared` workers split the messages between them."""
         self.store_fault: str | None = None
-        self._database, self._shared, self._on_stored = database, shared, on_stored
+        self._database, self._shared = database, shared
         self._inbox: Queue[tuple[Client, MQTTMessage]] = Queue(MAX_BATCH)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name="ingest", daemon=True)
@@ -78,7 +70,7 @@ class Worker:
         while not self._stopping.is_set():
             if not (taken := self._take()):
                 continue
-            receipts = self._store_patiently([(m.topic, m.payload) for _, m in taken])
+            receipts = self._store_patiently([(m.topic, bytes(m.payload)) for _, m in taken])
             if receipts is None:
                 return
             if not self._shared:
@@ -86,10 +78,7 @@ class Worker:
                     client.ack(message.mid, message.qos)
             latest, _ = taken[-1]
             for receipt in receipts:
-                latest.publish(
-                    topic(receipt.station, Channel.RECEIPTS), receipt.model_dump_json(), 1
-                )
-            self._on_stored()
+                latest.publish(topic(receipt.station, Channel.RECEIPTS), receipt.encode(), 1)
 
     def _take(self) -> list[tuple[Client, MQTTMessage]]:
         taken = []

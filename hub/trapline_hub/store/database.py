@@ -142,7 +142,8 @@ def lock_stations(db: Connection, names: Collection[str]) -> None:
 
 
 def fact(db: Connection, name: str) -> str | None:
-    return db.scalar(select(facts.c.value).where(facts.c.name == name))
+    value: str | None = db.scalar(select(facts.c.value).where(facts.c.name == name))
+    return value
 
 
 def set_fact(db: Connection, name: str, value: str) -> None:

@@ -18,6 +18,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    select,
 )
 
 metadata = MetaData()
@@ -50,6 +51,7 @@ stations = Table(
     *_optional(Double, "swapped_at", "clash_at", "retired_at"),
     Column("heartbeat", JSON(none_as_null=True)),
 )
+STATIONS_IN_BRIEF = select(*(column for column in stations.columns if column.name != "heartbeat"))
 
 journals = Table(
     "journals",
