@@ -42,7 +42,7 @@ def serve(folder, url, witness, allowed):
 
 def survive(folder, alerts, kills, cuts, broker_kills, seed=1):
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["benchmarks.faults"])
+    processes.set_forkserver_preload(["tests.support.stations"])
     chance = random.Random(seed)
     faults = ["kill"] * kills + ["cut"] * cuts + ["broker"] * broker_kills
     chance.shuffle(faults)

@@ -1,6 +1,7 @@
 """A Pi has no battery clock: it boots in the past, and steps forward when it finds a network."""
 
 import ctypes
+import os
 import time
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
@@ -34,7 +35,8 @@ class Clock:
         return max(time.time() - self.uptime_s() for _ in range(2))
 
     def boot_id(self) -> str:
-        return _BOOT_ID.read_text().strip()
+        """Without Linux's, each run counts as a boot."""
+        return _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else str(os.getpid())
 
     def is_synced(self) -> bool:
         """Asks the kernel, so that timesyncd, chrony and a GPS receiver all count."""

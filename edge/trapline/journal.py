@@ -2,6 +2,7 @@
 
 import secrets
 import sqlite3
+import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
 from enum import IntEnum
@@ -24,9 +25,9 @@ _APPLICATION_ID = int.from_bytes(b"TRPL")
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {VERSION};
-CREATE TABLE memory (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE memory (key TEXT PRIMARY KEY, value TEXT, crc INTEGER);
 CREATE TABLE messages (
-    seq INTEGER PRIMARY KEY, stage INTEGER, priority INTEGER, tries INTEGER, topic TEXT
+    seq INTEGER PRIMARY KEY, stage INTEGER, priority INTEGER, tries INTEGER, crc INTEGER, topic TEXT
 );
 CREATE INDEX outbox ON messages (stage, priority, tries);
 CREATE TABLE payloads (seq INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE, payload BLOB);
@@ -35,7 +36,8 @@ CREATE TABLE visits (
     label TEXT, confidence REAL, level TEXT, reason TEXT, empty INTEGER
 );
 """
-ROW_QUERY = "SELECT seq, stage, priority, topic, payload FROM messages JOIN payloads USING (seq)"
+ROW_QUERY = """SELECT seq, stage, priority, topic, payload, crc
+    FROM messages JOIN payloads USING (seq)"""
 
 R = TypeVar("R", bound=Record)
 
@@ -71,6 +73,12 @@ class Entry(NamedTuple):
     priority: int
     topic: str
     payload: bytes
+    crc: int
+
+    @property
+    def is_intact(self) -> bool:
+        """SQLite notices damage to its own structure, but not to what it holds."""
+        return self.crc == _crc(self.topic, self.payload)
 
 
 class Journal:
@@ -100,12 +108,14 @@ class Journal:
             PRAGMA wal_autocheckpoint = {WAL_BYTES // 4096};
             PRAGMA journal_size_limit = {WAL_BYTES};
         """)
+        rows = [] if is_new else self.db.execute("SELECT key, value, crc FROM memory").fetchall()
+        self._memory = {key: str(value) for key, value, crc in rows if crc == _crc(key, value)}
         if is_new:
             self.db.executescript(f"BEGIN; {_SCHEMA}")
             facts = {"id": secrets.token_hex(6), "station": station, "origin": self.origin.value}
-            self.db.executemany("INSERT INTO memory VALUES (?, ?)", facts.items())
+            for key, value in facts.items():
+                self.remember(key, value)
             self.db.execute("COMMIT")
-        self._memory: dict[str, str] = dict(self.db.execute("SELECT key, value FROM memory"))
         if not {"id", "station", "origin"} <= self._memory.keys():
             raise sqlite3.DatabaseError("the journal has lost its identity")
         if self._memory["origin"] != self.origin:
@@ -146,7 +156,7 @@ class Journal:
 
     def remember(self, key: str, value: str) -> None:
         if self._memory.get(key) != value:
-            self.db.execute("REPLACE INTO memory VALUES (?, ?)", (key, value))
+            self.db.execute("REPLACE INTO memory VALUES (?, ?, ?)", (key, value, _crc(key, value)))
             self._memory[key] = value
 
     def add(self, kind: type[R], /, **fields: Any) -> R:
@@ -174,7 +184,10 @@ class Journal:
             AND seq NOT IN ({", ".join("?" * len(but_not))}) ORDER BY tries, seq LIMIT 1
         """
         row = self.db.execute(query, (Stage.DUE, priority, *but_not)).fetchone()
-        return Entry(*row) if row else None
+        entry = Entry(*row) if row else None
+        if entry and not entry.is_intact:
+            raise sqlite3.DatabaseError(f"message {entry.seq} fails its checksum")
+        return entry
 
     def note_try(self, seq: int, reached: Stage) -> None:
         query = "UPDATE messages SET stage = max(stage, ?), tries = tries + 1 WHERE seq = ?"
@@ -208,8 +221,8 @@ class Journal:
         return dropped
 
     def _insert(self, seq: int, priority: Priority, topic: str, payload: bytes) -> None:
-        row = (seq, Stage.DUE, priority, topic)
-        self.db.execute("INSERT INTO messages VALUES (?, ?, ?, 0, ?)", row)
+        row = (seq, Stage.DUE, priority, _crc(topic, payload), topic)
+        self.db.execute("INSERT INTO messages VALUES (?, ?, ?, 0, ?, ?)", row)
         self.db.execute("INSERT INTO payloads VALUES (?, ?)", (seq, payload))
 
     def _number(self, query: str, *values: int) -> int:
@@ -226,10 +239,16 @@ def read_messages(path: Path) -> Iterator[tuple[str, bytes]]:
     try:
         with closing(open_read_only(path)) as db:
             _require_journal(db, path)
-            for *_, topic, payload in db.execute(f"{ROW_QUERY} ORDER BY seq"):
+            for *_, topic, payload, _ in db.execute(f"{ROW_QUERY} ORDER BY seq"):
                 yield topic, payload
     except sqlite3.Error as error:
         raise StoreError(f"cannot read the journal {path}: {error}") from error
+
+
+def _crc(name: object, content: object) -> int:
+    """Takes anything, since damage can change a cell's type."""
+    data = content if isinstance(content, bytes) else str(content).encode()
+    return zlib.crc32(data, zlib.crc32(str(name).encode()))
 
 
 def _require_journal(db: sqlite3.Connection, path: Path | None) -> None:

@@ -105,9 +105,9 @@ class LiveStation(Station):
             if self._is_due("tidy", TIDY_EVERY_S):
                 self.state.tidy(self._clock.now())
                 self.state.keep_quota()
-        self._tell_faults()
         if self.uplink:
             moving.append(time.monotonic() - self.uplink.last_turn_s < UPLINK_STALL_S)
+        self._tell_faults(stuck=not all(moving))
         return all(moving)
 
     def stop(self, *, planned: bool = True) -> None:
@@ -118,6 +118,7 @@ class LiveStation(Station):
             self._follow_clock()
             for post in self.posts:
                 self._record_effort(post)
+            self.state.tidy(self._clock.now())
         if self.uplink:
             with suppress(BrokerError):
                 self.uplink.flush(GOODBYE_PATIENCE_S, renewable=False)
@@ -189,12 +190,13 @@ class LiveStation(Station):
             self._due_s[chore] = self._clock.uptime_s() + every_s
         return due
 
-    def _tell_faults(self) -> None:
+    def _tell_faults(self, *, stuck: bool) -> None:
         """The uplink and the state folder log their own."""
-        of_sensors = [f"{p.sense}: {p.health.fault}" for p in self.posts if p.fault]
-        for fault in (fault for fault in of_sensors if fault not in self._told):
+        own = [f"{p.sense}: {p.health.fault}" for p in self.posts if p.fault]
+        own += ["a part of the station is stuck, and it needs a restart"] if stuck else []
+        for fault in (fault for fault in own if fault not in self._told):
             log.warning("%s", fault)
-        faults = of_sensors + self.faults
+        faults = own + self.faults
         if self.uplink and faults != self._told:
             self.uplink.beat_soon()
         self._told = faults

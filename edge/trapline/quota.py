@@ -1,6 +1,6 @@
 """What goes first when the state folder outgrows its quota."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from trapline.journal import WAL_BYTES, Journal, Priority, Stage
@@ -8,8 +8,8 @@ from trapline.scenes import Scenes
 
 HEADROOM_BYTES = 3 * WAL_BYTES
 """For SQLite's log, and for the message that takes the folder over the line."""
-REFILL_SHARE = 0.95
-"""Room is made in one go, not a little at every write."""
+SLACK_BYTES = WAL_BYTES // 2
+"""Room is made this much at a time: not at every write, and never for long."""
 
 _LEAST_URGENT_FIRST = (
     Priority.LOG_EVIDENCE,
@@ -19,7 +19,7 @@ _LEAST_URGENT_FIRST = (
     Priority.ALERT_EVIDENCE,
     Priority.ALERT,
 )
-_DELIVERED = [(Stage.CONFIRMED, priority) for priority in _LEAST_URGENT_FIRST]
+_EVIDENCE, _RECORDS = _LEAST_URGENT_FIRST[::2], _LEAST_URGENT_FIRST[1::2]
 _UNDELIVERED = [
     (stage, priority) for priority in _LEAST_URGENT_FIRST for stage in (Stage.PUBLISHED, Stage.DUE)
 ][:-1]
@@ -38,7 +38,7 @@ def make_room(journal: Journal, scenes: Scenes | None, quota_bytes: int) -> bool
         return False
     backlog = journal.backlog
     for free in _steps(journal, scenes):
-        while (excess := used() - int(REFILL_SHARE * limit)) > 0:
+        while (excess := used() - limit + SLACK_BYTES) > 0:
             before = used(), journal.db.total_changes
             free(excess)
             if (used(), journal.db.total_changes) == before:
@@ -46,15 +46,16 @@ def make_room(journal: Journal, scenes: Scenes | None, quota_bytes: int) -> bool
     return journal.backlog < backlog
 
 
-def _steps(journal: Journal, scenes: Scenes | None) -> list[Callable[[int], None]]:
-    frames = [partial(scenes.free, at) for at in (scenes.empty, scenes.others)] if scenes else []
-    return [
-        partial(_drop_visits, journal, True),
-        *frames,
-        *(partial(_drop_messages, journal, *kind) for kind in _DELIVERED),
-        partial(_drop_visits, journal, False),
-        *(partial(_drop_messages, journal, *kind) for kind in _UNDELIVERED),
-    ]
+def _steps(journal: Journal, scenes: Scenes | None) -> Iterator[Callable[[int], None]]:
+    yield partial(_drop_visits, journal, True)
+    if scenes:
+        yield partial(scenes.free, scenes.empty)
+    yield from (partial(_drop_messages, journal, Stage.CONFIRMED, each) for each in _EVIDENCE)
+    if scenes:
+        yield partial(scenes.free, scenes.others)
+    yield from (partial(_drop_messages, journal, Stage.CONFIRMED, each) for each in _RECORDS)
+    yield partial(_drop_visits, journal, False)
+    yield from (partial(_drop_messages, journal, *kind) for kind in _UNDELIVERED)
 
 
 def _drop_visits(journal: Journal, empty: bool, _wanted_bytes: int) -> None:
@@ -67,8 +68,8 @@ def _drop_visits(journal: Journal, empty: bool, _wanted_bytes: int) -> None:
 def _drop_messages(journal: Journal, stage: Stage, priority: Priority, wanted_bytes: int) -> None:
     """At most a log's worth at a time, since the log itself takes room."""
     query = """SELECT seq, length(payload) FROM messages JOIN payloads USING (seq)
-        WHERE stage = ? AND priority = ? AND seq < ? ORDER BY seq LIMIT 200"""
-    wanted_bytes = min(wanted_bytes, WAL_BYTES // 2)
+        WHERE stage = ? AND priority = ? AND seq < ? ORDER BY tries, seq LIMIT 200"""
+    wanted_bytes = min(wanted_bytes, SLACK_BYTES)
     with journal.transaction(durable=False):
         for seq, size in journal.db.execute(query, (stage, priority, journal.last_seq)).fetchall():
             if wanted_bytes > 0:

@@ -47,7 +47,7 @@ def adopt(journal: Journal, entries: Iterable[Entry]) -> None:
     """Each gets a new number. A detection keeps its visit, by which a receiver knows it again."""
     renumbered: dict[str, Detection] = {}
     with journal.transaction():
-        for entry in entries:
+        for entry in (entry for entry in entries if entry.is_intact):
             before = journal.last_seq
             if "/evidence/" in entry.topic:
                 record_id, extension = parse_evidence_topic(entry.topic)

@@ -24,6 +24,17 @@ RETURN_FREE_BYTES = 2 * MEMORY_QUOTA_BYTES
 """The journal goes back to the disk when this much is free."""
 DAMAGED = "damaged"
 RETIRED = "retired"
+_WRITE_REFUSED = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_NOMEM,
+)
+_RECOVERIES = 2
+"""From the journal to a new file, and from that to memory."""
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -62,11 +73,11 @@ class StateFolder:
     def use(self, action: Callable[[Journal], T]) -> T:
         """Runs the action alone. If the journal fails, the action runs again on its successor."""
         with self._lock:
-            for _ in ("the disk's journal", "a new one on the disk"):
+            for _ in range(_RECOVERIES):
                 try:
                     return action(self._journal)
                 except sqlite3.DatabaseError as error:
-                    if self._journal.path is None or not _is_disks_fault(error):
+                    if self._journal.path is None or isinstance(error, sqlite3.ProgrammingError):
                         raise
                     self._recover(error)
             return action(self._journal)
@@ -178,9 +189,5 @@ class StateFolder:
 
 
 def _is_damage(error: sqlite3.DatabaseError) -> bool:
-    """Python raises the bare class for a malformed database, and for a file that is none."""
-    return type(error) in (sqlite3.DatabaseError, sqlite3.IntegrityError)
-
-
-def _is_disks_fault(error: sqlite3.DatabaseError) -> bool:
-    return _is_damage(error) or isinstance(error, sqlite3.OperationalError)
+    """Damage shows in many ways, so whatever is not a refused write counts as that."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF not in _WRITE_REFUSED

@@ -62,6 +62,8 @@ class _Exchange:
     since_beat: set[int] = field(default_factory=set)
     """Published after the latest heartbeat, so that its receipt cannot speak of them."""
     beat: str = ""
+    beat_mid: int = 0
+    beat_refusal: str | None = None
     next_beat_s: float = 0.0
     beat_pause_s: float = EAGER_BEAT_S
     refused: dict[int, tuple[float, str]] = field(default_factory=dict)
@@ -99,7 +101,8 @@ class Uplink:
     @property
     def faults(self) -> list[str]:
         refusals = {fault for _, fault in list(self._exchange.refused.values())}
-        return [*filter(None, [self._link.fault, self._allowance.fault]), *sorted(refusals)]
+        others = self._link.fault, self._exchange.beat_refusal, self._allowance.fault
+        return [*filter(None, others), *sorted(refusals)]
 
     def start(self, *, insist: bool = False) -> None:
         self._link.start(insist=insist)
@@ -171,7 +174,7 @@ class Uplink:
         if client:
             self._send_due(journal, client, [Priority.ALERT])
             if self._clock.uptime_s() >= self._exchange.next_beat_s:
-                self._beat(journal)
+                self._beat(journal, client)
             self._send_due(journal, client, list(Priority)[1:])
         return None
 
@@ -201,34 +204,37 @@ class Uplink:
 
     def _note_answers(self, journal: Journal, answers: list[_Answer]) -> None:
         exchange = self._exchange
-        answered = [
-            (exchange.in_flight.pop(answer.mid), answer.reason)
-            for answer in answers
-            if answer.client is exchange.client and answer.mid in exchange.in_flight
-        ]
+        answered = []
+        for _, mid, reason in (answer for answer in answers if answer.client is exchange.client):
+            if mid in exchange.in_flight:
+                answered.append((exchange.in_flight.pop(mid), reason))
+            elif mid == exchange.beat_mid:
+                status = topic(self._station, Channel.STATUS)
+                exchange.beat_refusal = self._refusal(status, reason) if reason.is_failure else None
         if not answered:
             return
         with journal.transaction(durable=False):
             for entry, reason in answered:
                 journal.note_try(entry.seq, Stage.DUE if reason.is_failure else Stage.PUBLISHED)
                 if reason.is_failure:
-                    self._note_refusal(entry, reason)
+                    retry_s = self._clock.uptime_s() + REFUSAL_PAUSE_S
+                    exchange.refused[entry.priority] = retry_s, self._refusal(entry.topic, reason)
                 else:
                     exchange.refused.pop(entry.priority, None)
             self._allowance.save(journal)
 
-    def _note_refusal(self, entry: Entry, reason: ReasonCode) -> None:
-        fault = self._broker.refusal("/".join(entry.topic.split("/")[:3]), reason)
+    def _refusal(self, name: str, reason: ReasonCode) -> str:
+        fault = self._broker.refusal("/".join(name.split("/")[:3]), reason)
         if fault not in self.faults:
             log.error("%s", fault)
-        self._exchange.refused[entry.priority] = self._clock.uptime_s() + REFUSAL_PAUSE_S, fault
+        return fault
 
-    def _beat(self, journal: Journal) -> None:
+    def _beat(self, journal: Journal, client: Client) -> None:
         exchange = self._exchange
         self._beats += 1
         exchange.beat, exchange.since_beat = secrets.token_hex(4), set()
         heartbeat = self._heartbeat(journal, exchange.beat)
-        self._tell(Channel.STATUS, heartbeat)
+        exchange.beat_mid = self._tell(client, Channel.STATUS, heartbeat)
         exchange.beat_pause_s = min(exchange.beat_pause_s, heartbeat.interval_s)
         exchange.next_beat_s = self._clock.uptime_s() + exchange.beat_pause_s
         exchange.beat_pause_s *= 2
@@ -241,14 +247,13 @@ class Uplink:
             if receipt.beat == exchange.beat:
                 missing = gaps([*receipt.stored, *runs(exchange.since_beat)], journal.last_seq)
                 dropped = journal.send_again(missing, self._beats)[:MAX_DROPPED_RANGES]
-        if dropped:
+        if dropped and exchange.client:
             notice = Dropped(station=self._station, journal=journal.id, ranges=dropped)
-            self._tell(Channel.LOGS, notice)
+            self._tell(exchange.client, Channel.LOGS, notice)
         if not gaps(receipt.stored, journal.last_seq):
             exchange.beat_pause_s = float("inf")
 
-    def _tell(self, channel: Channel, message: Message) -> None:
+    def _tell(self, client: Client, channel: Channel, message: Message) -> int:
         """Publishes what is not in the journal, because a later one will replace it."""
-        if client := self._exchange.client:
-            retain = channel == Channel.STATUS
-            client.publish(topic(self._station, channel), message.encode(), 1, retain)
+        retain = channel == Channel.STATUS
+        return client.publish(topic(self._station, channel), message.encode(), 1, retain).mid

@@ -184,6 +184,14 @@ def hub(folder, url):
         yield worker
 
 
+@contextmanager
+def notify_socket(address):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(address.replace("@", "\0"))
+        manager.settimeout(60)
+        yield iter(lambda: manager.recv(4096).decode(), None)
+
+
 def stored(folder, query):
     with closing(sqlite3.connect(folder / "hub.sqlite")) as db:
         return db.execute(query).fetchall()

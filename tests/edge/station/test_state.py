@@ -194,3 +194,15 @@ def test_reading_a_missing_journal_names_it_and_makes_none(tmp_path):
     with pytest.raises(StoreError, match=r"journal\.db"):
         list(read_messages(tmp_path))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_flipped_bit_is_never_published_as_a_fact(mosquitto, subscriber, state):
+    with Rig(state) as station:
+        station.see(sure=0.91)
+        station.see(sure=0.92)
+    file = state / "journal.db"
+    file.write_bytes(file.read_bytes().replace(b'"confidence":0.91', b'"confidence":0.11'))
+    with Rig(state, mosquitto.url) as station:
+        subscriber.wait_for("evidence")
+        assert "damaged" in str(station.faults)
+    assert [alert["confidence"] for alert in subscriber.on("alerts")] == [0.92]

@@ -4,8 +4,8 @@ from datetime import time
 import pytest
 
 from tests.support.mosquitto import wait_until
-from tests.support.stations import SNAKE, Rig, journalled, scripted_sensor, sighting
-from trapline import health, hours, supervisor
+from tests.support.stations import SNAKE, Rig, journalled, notify_socket, scripted_sensor, sighting
+from trapline import health, hours, live, supervisor
 from trapline.errors import SensorError
 from trapline.sensing import Observation
 from trapline.terms import Sense
@@ -67,18 +67,6 @@ def test_a_hung_sensor_is_closed_and_reopened_while_the_other_carries_on(state, 
             assert station.tick()
         source_of(camera, opened=2)
         assert "has hung" in camera.health.fault
-
-
-def test_a_stuck_model_stops_the_progress_that_feeds_the_watchdog(state, monkeypatch):
-    monkeypatch.setattr(supervisor, "EXAMINING_S", 0.05)
-    freed = threading.Event()
-    with Rig(state) as station:
-        assert station.tick()
-        source_of(station.post).items.put(lambda: freed.wait() and snake(station))
-        wait_until(lambda: not station.tick())
-        freed.set()
-        wait_until(station.tick)
-        monkeypatch.undo()
 
 
 def test_overload_sheds_the_oldest_frames_counts_them_and_keeps_every_verdict(state):
@@ -164,3 +152,23 @@ def test_a_brief_under_voltage_and_the_temperature_reach_the_next_heartbeat(
         before, after = subscriber.wait_for("status", 2)[:2]
     assert (before["under_voltage"], after["under_voltage"]) == (False, True)
     assert after["temperature_c"] == 61.2
+
+
+def test_the_watchdog_goes_unfed_while_the_pipeline_is_stuck(state, tmp_path, monkeypatch):
+    monkeypatch.setattr(supervisor, "EXAMINING_S", 0.05)
+    monkeypatch.setattr(live, "TICK_S", 0.02)
+    monkeypatch.setenv("NOTIFY_SOCKET", "notify")
+    monkeypatch.chdir(tmp_path)
+    station, stop, freed = Rig(state), threading.Event(), threading.Event()
+    main = threading.Thread(target=station.run, args=[stop], daemon=True)
+    with notify_socket("notify") as said:
+        main.start()
+        assert next(said) == "READY=1"
+        assert "WATCHDOG=1" in next(said)
+        source_of(station.post).items.put(lambda: freed.wait() and snake(station))
+        next(line for line in said if "WATCHDOG" not in line)
+        assert not any("WATCHDOG" in next(said) for _ in range(5))
+        freed.set()
+        next(line for line in said if "WATCHDOG=1" in line)
+    stop.set()
+    main.join()
