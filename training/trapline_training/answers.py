@@ -1,19 +1,23 @@
 """What a model said about each example that it had not seen."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from trapline import extras
+from trapline.camera.looks import Eye
+from trapline.camera.pictures import FilePicture
+from trapline.camera.regions import TILE_SHARE
 from trapline.card import Card, Label
 from trapline.errors import InputError
+from trapline.hydrophone.classify import score_file
 from trapline.model import Model
 from trapline.taxonomy import Lineage, key
 from trapline.terms import Level, Sense
 from trapline.verdict import Judge
 from trapline.watchlist import WatchList
-from trapline_training.dataset import Dataset
+from trapline_training.dataset import Dataset, Example
 from trapline_training.folds import Plan
 from trapline_training.progress import tracked
 from trapline_training.recipe import Learner
@@ -89,14 +93,19 @@ def ask_model(
         notes.append(
             f"The model has no label for these, which count as wrong: {', '.join(unknown)}."
         )
-    score = extras.load(f"trapline.{dataset.sense}.classify:score_file", needed_by="evaluate")
     answers = []
     for index in tracked(indices, f"Scoring {model.path.name}"):
-        example = examples[index]
-        span = [example.span_s] if dataset.sense == Sense.HYDROPHONE else []
-        row = score(example.path, model, *span)
-        answers.append(reader.answer(index, 0, truths[example.label], row))
+        row = _as_the_station_scores(examples[index], model, reader.judge)
+        answers.append(reader.answer(index, 0, truths[examples[index].label], row))
     return answers, notes
+
+
+def _as_the_station_scores(example: Example, model: Model, judge: Judge) -> np.ndarray:
+    if model.card.sense == Sense.HYDROPHONE:
+        return score_file(example.path, model, example.span_s)
+    eye = Eye(model, judge)
+    picture = FilePicture(example.path, min_side=math.ceil(eye.size / TILE_SHARE))
+    return eye.search(picture)[0].scores.probabilities
 
 
 def _as_known(label: str, dataset: Dataset, card: Card) -> str:
@@ -118,7 +127,7 @@ class _Reader:
         self, dataset: Dataset, card: Card, watch_list: WatchList, rivals: Collection[str]
     ) -> None:
         self._dataset, self._card, self._watch_list = dataset, card, watch_list
-        self._judge = Judge(card, watch_list)
+        self.judge = Judge(card, watch_list)
         self._watched: dict[str, bool] = {}
         class_at = {self._lineage(name): name for name in sorted(rivals)}
         counted = [
@@ -143,8 +152,8 @@ class _Reader:
             confidence=float(summed[guess]),
             best=self.names[summed.argmax()],
             watched=self._is_watched(truth),
-            concern=self._judge.concern(probabilities),
-            alerted=self._judge.decide(probabilities).level == Level.ALERT,
+            concern=self.judge.concern(probabilities),
+            alerted=self.judge.decide(probabilities).level == Level.ALERT,
         )
 
     def _is_watched(self, name: str) -> bool:

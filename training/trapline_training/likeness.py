@@ -97,4 +97,4 @@ def _of_sound(example: Example) -> np.ndarray:
     size = max(length, 1024)
     power = np.cumsum(abs(np.fft.rfft(slices, size)) ** 2, axis=1)
     bands = np.diff(power[:, (_SOUND_BANDS_HZ * size / _SOUND_RATE_HZ).astype(int)])
-    return np.diff(np.diff(np.log(bands + 1e-12), axis=0), axis=1)
+    return np.diff(np.diff(np.asarray(np.log(bands + 1e-12)), axis=0), axis=1)

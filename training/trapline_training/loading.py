@@ -163,7 +163,7 @@ def _one_spelling(examples: Sequence[Example], names: Taxonomy) -> list[Example]
         spellings.setdefault(key(taxon.name if taxon.rank == "species" else label), []).append(
             label
         )
-    chosen = {}
+    chosen: dict[str, str] = {}
     for name, labels in spellings.items():
         one = labels[0] if len(set(map(key, labels))) == 1 else name
         chosen |= dict.fromkeys(labels, names.spelling(one))

@@ -28,6 +28,7 @@ def evaluate(
     backbone: o.BackboneOption = None,
     weights: o.WeightsOption = None,
     size_px: o.SizeOption = None,
+    views: o.ViewsOption = None,
     fine_tune: o.FineTuneOption = False,
     keep_float: o.FloatOption = False,
     against_float: o.AgainstFloatOption = False,
@@ -39,7 +40,15 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Cross-validate a recipe on labelled files, or score a model file on them."""
-    options = RecipeOptions(backbone, weights, size_px, not keep_float, fine_tune, seed)
+    options = RecipeOptions(
+        backbone,
+        weights,
+        size_px,
+        quantize=not keep_float,
+        fine_tune=fine_tune,
+        seed=seed,
+        views=views,
+    )
     if model and (recipe != Recipe.DEFAULT or against_float or options != RecipeOptions(seed=seed)):
         raise ConfigError("a model file is scored as it is: leave out -m or the recipe's options")
     dataset = load_dataset(data, other or (), taxonomy)

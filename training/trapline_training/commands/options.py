@@ -42,6 +42,12 @@ WeightsOption = Annotated[
 SizeOption = Annotated[
     int | None, typer.Option("--size", min=75, max=600, help="The input's side in pixels.")
 ]
+ViewsOption = Annotated[
+    int | None,
+    typer.Option(
+        min=1, max=64, help="Altered views of each photo to learn from. More take longer."
+    ),
+]
 FineTuneOption = Annotated[
     bool, typer.Option("--fine-tune", help="Also train the backbone's last blocks.")
 ]

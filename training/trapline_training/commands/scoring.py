@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trapline.commands.options import print_json
-from trapline.errors import InputError
+from trapline.errors import ConfigError, InputError
 from trapline_training.dataset import Dataset
 from trapline_training.evaluation import Bench, Evaluation
 from trapline_training.recipe import Learner, RecipeOptions
@@ -27,12 +27,13 @@ def existing_columns(dataset: Dataset, wanted: Sequence[str] | None) -> list[str
 def score_recipe(
     bench: Bench, recipe: Recipe, options: RecipeOptions, folds: str | None, against_float: bool
 ) -> tuple[Learner, Evaluation]:
+    if against_float and (recipe == Recipe.PAPER or not options.quantize):
+        raise ConfigError("--against-float needs an int8 model, and this one is float32 already")
     dataset, plan = bench.dataset, bench.plan(folds)
     logger.info("%d examples in %d classes", len(dataset.examples), len(dataset.labels))
     learner = make_learner(recipe, dataset, options)
-    in_float = None
-    if against_float and options.quantize and recipe == Recipe.DEFAULT:
-        in_float = make_learner(recipe, dataset, replace(options, quantize=False))
+    unquantized = replace(options, quantize=False)
+    in_float = make_learner(recipe, dataset, unquantized) if against_float else None
     subject = f"the {recipe} recipe" + (f" on {options.backbone}" if options.backbone else "")
     return learner, bench.try_recipe(subject, learner, plan, in_float)
 

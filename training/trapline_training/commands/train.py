@@ -32,6 +32,7 @@ def train(
     backbone: o.BackboneOption = None,
     weights: o.WeightsOption = None,
     size_px: o.SizeOption = None,
+    views: o.ViewsOption = None,
     fine_tune: o.FineTuneOption = False,
     keep_float: o.FloatOption = False,
     against_float: o.AgainstFloatOption = False,
@@ -52,7 +53,15 @@ def train(
         )
     _name_strangers(dataset)
     columns = existing_columns(dataset, by)
-    options = RecipeOptions(backbone, weights, size_px, not keep_float, fine_tune, seed)
+    options = RecipeOptions(
+        backbone,
+        weights,
+        size_px,
+        quantize=not keep_float,
+        fine_tune=fine_tune,
+        seed=seed,
+        views=views,
+    )
     bench = Bench(dataset, watch_list, seed)
     learner, evaluation = score_recipe(bench, recipe, options, folds, against_float)
     write_whole(output, model_file(output.stem, learner, evaluation, licence))

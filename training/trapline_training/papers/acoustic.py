@@ -118,10 +118,7 @@ def run_methods(
 
 
 def differences(runs: Sequence[Run]) -> list[Difference]:
-    """Friedman's test over the three protocols, then Wilcoxon's on each pair of them.
-
-    The paper's methods are the blocks.
-    """
+    """Whether the three protocols differ, over those of the paper's methods that ran on all."""
     accuracy = {
         (run.method, run.protocol): run.evaluation.scores.over_folds["accuracy"].mean
         for run in runs
@@ -129,9 +126,14 @@ def differences(runs: Sequence[Run]) -> list[Difference]:
     }
     methods = [m for m in METHODS if all((m, name) in accuracy for name in PROTOCOL_COLUMNS)]
     samples = {name: np.array([accuracy[m, name] for m in methods]) for name in PROTOCOL_COLUMNS}
+    return rank_tests(samples) if len(methods) >= _MIN_METHODS_TO_TEST else []
+
+
+def rank_tests(samples: dict[str, np.ndarray]) -> list[Difference]:
+    """Friedman's test over all the samples, then Wilcoxon's on each pair of them."""
     pairs = list(combinations(samples, 2))
     alike = [(samples[first] == samples[second]).all() for first, second in pairs]
-    if len(methods) < _MIN_METHODS_TO_TEST or all(alike):
+    if all(alike):
         return []
     found = [
         Difference("Friedman", (*samples,), *map(float, stats.friedmanchisquare(*samples.values())))
@@ -172,12 +174,9 @@ def acoustic_tables(runs: Sequence[Run], found: Sequence[Difference]) -> list[Ta
 def _accuracy_table(title: str, runs: Sequence[Run], protocols: Sequence[str]) -> Table:
     scores = {(r.method, r.protocol): r.evaluation.scores for r in runs if r.evaluation}
     classes = {protocol: len(found.classes) for (_, protocol), found in scores.items()}
+    cells = {place: str(found.over_folds["accuracy"]) for place, found in scores.items()}
     rows = [
-        [method]
-        + [
-            scores[method, p].over_folds["accuracy"] if (method, p) in scores else "not scored"
-            for p in protocols
-        ]
+        [method, *(cells.get((method, protocol), "not scored") for protocol in protocols)]
         for method in dict.fromkeys(run.method for run in runs)
     ]
     header = [

@@ -1,10 +1,11 @@
-"""What the papers' recipes share: Adam, a softmax, and a model that knows only its classes."""
+"""What the papers' recipes share: Adam, the loss, and a model that knows only its classes."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from trapline.card import Card, Label, Thresholds
 from trapline.errors import ModelError
@@ -32,16 +33,12 @@ class Adam:
             array -= stride * mean / (np.sqrt(square) + 1e-7)
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
-
-
 def logit_gradient(logits: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Of the batch's mean cross-entropy."""
-    gradient = softmax(logits)
+    gradient: np.ndarray = softmax(logits, axis=1)
     gradient[np.arange(len(classes)), classes] -= 1
-    return gradient / len(classes)
+    gradient /= len(classes)
+    return gradient
 
 
 def batches(count: int, rng: np.random.Generator) -> list[np.ndarray]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy.special import softmax
 
 from trapline.camera.crops import WHOLE, cut
 from trapline.camera.images import read_image
@@ -21,7 +22,7 @@ from trapline_training.folds import deal
 from trapline_training.network import backbones
 from trapline_training.network.graft import Graft
 from trapline_training.papers.bases import PAPER_SIZE_PX, base_graph
-from trapline_training.papers.fitting import Adam, batches, closed_set, logit_gradient, softmax
+from trapline_training.papers.fitting import Adam, batches, closed_set, logit_gradient
 from trapline_training.recipe import RecipeOptions
 
 DROPOUT = 0.2
@@ -47,7 +48,8 @@ class FittedHead:
     embeddings: np.ndarray
 
     def predict(self, indices: np.ndarray) -> np.ndarray:
-        return softmax(self.embeddings[indices] @ self.head.weights + self.head.bias)
+        logits = self.embeddings[indices] @ self.head.weights + self.head.bias
+        return np.asarray(softmax(logits, axis=1))
 
     def graph(self) -> bytes:
         graft = Graft.onto(self.base)
@@ -59,8 +61,8 @@ class ReptileLearner:
     """Always float32, as the paper's model is."""
 
     def __init__(self, dataset: Dataset, options: RecipeOptions) -> None:
-        if options.fine_tune:
-            raise ConfigError("the paper's recipe keeps its base frozen: leave out --fine-tune")
+        if options.fine_tune or options.views:
+            raise ConfigError("the paper's recipe takes neither --fine-tune nor --views")
         self._dataset, self._seed = dataset, options.seed
         pretrained = backbones.find(options.backbone or backbones.DEFAULT_BACKBONE, options.weights)
         self._backbone, size_px = pretrained.backbone.name, options.size_px or PAPER_SIZE_PX
@@ -114,7 +116,7 @@ def fit_head(
             inputs = x[batch] * kept / (1 - DROPOUT)
             gradient = logit_gradient(inputs @ weights + bias, y[batch])
             adam.step([inputs.T @ gradient, gradient.sum(axis=0)])
-        probabilities = softmax(embeddings[watched] @ weights + bias)
+        probabilities = softmax(embeddings[watched] @ weights + bias, axis=1)
         of_truth = np.take_along_axis(probabilities, classes[watched, np.newaxis], axis=1)
         if (loss := -np.log(np.maximum(of_truth, 1e-7)).mean()) < best_loss:
             best, best_loss, best_epoch = (weights.copy(), bias.copy()), loss, epoch

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
+from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from trapline.camera.crops import resized
@@ -17,14 +18,7 @@ from trapline_training.cache import cached_graph, cached_vectors, digest
 from trapline_training.dataset import Dataset, Example
 from trapline_training.network import backbones, resnet
 from trapline_training.network.convert import to_tflite
-from trapline_training.papers.fitting import (
-    Adam,
-    Unexported,
-    batches,
-    closed_set,
-    logit_gradient,
-    softmax,
-)
+from trapline_training.papers.fitting import Adam, Unexported, batches, closed_set, logit_gradient
 from trapline_training.papers.spectrograms import clip_keys, spectrogram
 from trapline_training.recipe import RecipeOptions
 
@@ -85,7 +79,8 @@ class TunedResNetLearner:
             )
 
         def predict(chosen: np.ndarray) -> np.ndarray:
-            return softmax((self._pooled(chosen, kernel, shift) - mean) * scale @ weights + bias)
+            features = (self._pooled(chosen, kernel, shift) - mean) * scale
+            return np.asarray(softmax(features @ weights + bias, axis=1))
 
         return Unexported(card, predict)
 

@@ -1,0 +1,1 @@
+"""Openly licensed photos from iNaturalist, by species name."""
