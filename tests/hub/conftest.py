@@ -1,11 +1,20 @@
+from contextlib import contextmanager
+
 import pytest
 from sqlalchemy import select
 
 from tests.support.postgres import Postgres
+from tests.support.webhook import Webhook
 from tests.support.wire import NOON, Sender
 from trapline_hub.ingest import batch
+from trapline_hub.names import Names
+from trapline_hub.review import Desk
+from trapline_hub.settings import HubSettings
 from trapline_hub.store import schema
 from trapline_hub.store.database import Database
+from trapline_hub.terms import Review
+
+NAMES = Names(HubSettings().watch_lists)
 
 
 class Store(Database):
@@ -18,6 +27,17 @@ class Store(Database):
 
     def take(self, *packets):
         return batch.store(self, packets, self.now)
+
+    @contextmanager
+    def desk(self, who="ana"):
+        with self.writing() as db:
+            yield Desk(db, who, self.now)
+
+    def review(self, choice, name="", visits=None):
+        """Of the given visits, or else of all."""
+        seen = {visit.id: visit.seq for visit in visits or self.rows("visits")}
+        with self.desk() as desk:
+            desk.review(seen, Review(choice), name, NAMES)
 
     def rows(self, name):
         table = schema.metadata.tables[name]
@@ -54,3 +74,9 @@ def any_store(request, tmp_path):
 @pytest.fixture
 def north():
     return Sender("north")
+
+
+@pytest.fixture
+def webhook():
+    with Webhook() as server:
+        yield server

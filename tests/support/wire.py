@@ -23,7 +23,7 @@ def jpeg(colour="red"):
 
 
 def packet(message, channel):
-    return messages.topic(message.station, channel), message.model_dump_json().encode()
+    return messages.topic(message.station, channel), message.encode()
 
 
 class Sender:

@@ -106,7 +106,7 @@ def station(request: Request, office: TheOffice, name: Text) -> Response:
             raise MissingError("there is no such station")
         values = {
             "standing": queries.Standing(row, *health.condition(row, now)),
-            "latest": queries.search(db, Search(station=name), size=8),
+            "latest": queries.search(db, Search(station=name), size=5),
             "charts": charts.draw(db, name, None, 30, now),
         }
         return render("station.html", request, office, db, **values, taxa=_taxa(db))

@@ -74,13 +74,13 @@ def _store(db: Connection, messages: list[Parsed], now: float) -> list[Receipt]:
 
     lock_stations(db, {message.station for message in messages})
     ledgers = ledger.load(db, {(message.station, message.journal) for message in messages})
+    heartbeats.hear(db, [m for m in messages if isinstance(m, Heartbeat | Offline)], ledgers, now)
     tally = Tally()
     for correction in only(ClockCorrection):
         records.correct(db, correction, ledgers[correction.station, correction.journal], tally)
     records.store_efforts(db, only(Effort), ledgers, tally)
     records.store_detections(db, only(Detection), ledgers, tally, now)
     records.store_evidence(db, only(Evidence), {each.station for each in only(Detection)}, now)
-    heartbeats.hear(db, [m for m in messages if isinstance(m, Heartbeat | Offline)], ledgers, now)
     for key, runs in _numbers(messages).items():
         ledgers[key].add(runs)
     ledger.save(db, ledgers)
