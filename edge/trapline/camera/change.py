@@ -10,7 +10,7 @@ import numpy as np
 from trapline.camera import light
 from trapline.camera.crops import part
 from trapline.camera.frames import Frame
-from trapline.camera.regions import Region, blobs, regions_of
+from trapline.camera.regions import Region, blobs, join_px, regions_of
 from trapline.camera.settings import CameraSettings
 from trapline.sensing import Box
 
@@ -18,7 +18,7 @@ CONTRAST = {"low": 0.13, "normal": 0.08, "high": 0.05}
 """The difference in log brightness or in colour from which a pixel has changed."""
 NOISE_LEVELS = 5.0
 """It must differ by this many 8-bit levels more, which is a lot only in the dark."""
-MIN_AREA = {"low": 60, "normal": 24, "high": 10}
+MIN_AREA = {"low": 60, "normal": 32, "high": 10}
 MIN_LENGTH = {"low": 20, "normal": 12, "high": 6}
 """In pixels of the thumbnail. A fly is shorter, and too small to name."""
 MIN_STIR_AREA = 4
@@ -70,10 +70,15 @@ class Background:
                 return None
             before, self._now = self._now, light.planes_of(frame.thumbnail)
             self._last, self._time = frame.thumbnail, frame.time
+            noise = NOISE_LEVELS * np.exp(-self._now[0])
+            self._needed = self._contrast + noise + WIND_MARGIN * self._flicker
+            self._relight(elapsed_s)
             if (found := self._find()) is None:
                 return None
             changed, strength = found
             self._regions = regions_of(changed, strength, self._min_area, self._min_length)
+            if any(region.is_scattered for region in self._regions):
+                return None
             self._follow(changed, elapsed_s)
             if frame.streamed:
                 self._learn_wind(before, elapsed_s, animals)
@@ -84,8 +89,10 @@ class Background:
 
     def is_vacated(self, region: Region) -> bool:
         """Where an animal has left, the outline is in the background and not in the frame."""
-        rim = cv2.morphologyEx(region.changed, cv2.MORPH_GRADIENT, _NEIGHBOURS)[region.window] > 0
-        now, before = (_edges(p[:, *region.window])[rim].sum() for p in (self._now, self._empty))
+        rim = np.zeros_like(region.changed, bool)
+        rim[region.window] = True
+        rim &= cv2.morphologyEx(region.changed, cv2.MORPH_GRADIENT, _NEIGHBOURS) > 0
+        now, before = (_edges(planes)[rim].sum() for planes in (self._now, self._empty))
         return bool(now < VACATED_OUTLINE * before)
 
     def absorb(self, region: Region) -> None:
@@ -107,14 +114,17 @@ class Background:
         recoloured = cv2.absdiff(frame.thumbnail, self._last)[::4, ::4, 1:].max(axis=2) > 2
         return bool(recoloured.mean() > MAX_CHANGED_SHARE)
 
+    def _relight(self, elapsed_s: float) -> None:
+        """Brings the frame into the background's light, which slowly follows the day's."""
+        now, empty, rate = self._now, self._empty, _rate(elapsed_s, FOLLOW_S)
+        brighter = light.lighting(now[0] - empty[0], WIDE_LIGHT_PX)
+        tinted = np.median(now[1:, ::8, ::8] - empty[1:, ::8, ::8], axis=(1, 2), keepdims=True)
+        for planes, share in ((now, rate - 1), (empty, rate), (self._examined, rate)):
+            planes[0] += share * brighter
+            planes[1:] += share * tinted
+
     def _find(self) -> tuple[np.ndarray, np.ndarray] | None:
-        now, empty = self._now, self._empty
-        # The background takes on the frame's light, so that both can be compared and blended.
-        empty[0] += light.lighting(now[0] - empty[0], WIDE_LIGHT_PX)
-        empty[1:] += np.median(now[1:, ::8, ::8] - empty[1:, ::8, ::8], axis=(1, 2), keepdims=True)
-        needed = self._needed = (
-            self._contrast + NOISE_LEVELS * np.exp(-now[0]) + WIND_MARGIN * self._flicker
-        )
+        now, empty, needed = self._now, self._empty, self._needed
         strength = _difference(now, empty)
         differing = ((strength > needed) & self._watched).view(np.uint8)
         changed = np.zeros_like(differing)
@@ -129,6 +139,9 @@ class Background:
                 for inner, pixels in blobs(within, self._min_area):
                     if not self._is_light(here[:, *inner], there[:, *inner], pixels):
                         changed[window][inner] |= pixels
+        for window, where in blobs(changed, self._min_area, join_px(changed)):
+            if light.is_shadow(now[:, *window], empty[:, *window], where):  # Flecks under a tree.
+                changed[window][where] = 0
         return None if changed.mean() > MAX_CHANGED_SHARE else (changed, strength)
 
     def _is_light(self, now: np.ndarray, before: np.ndarray, where: np.ndarray) -> bool:
@@ -139,19 +152,17 @@ class Background:
     def _follow(self, changed: np.ndarray, elapsed_s: float) -> None:
         self._changed_s = (self._changed_s + elapsed_s) * (changed & self._changed)
         self._changed = changed
-        rate = np.float32(1 - math.exp(-elapsed_s / FOLLOW_S))
-        rates = (1 - cv2.dilate(changed, _NEIGHBOURS)) * rate
+        rates = (1 - cv2.dilate(changed, _NEIGHBOURS)) * np.float32(_rate(elapsed_s, FOLLOW_S))
         rates[self._changed_s > SETTLE_S] = 1
         self._empty += (self._now - self._empty) * rates
         np.copyto(self._examined, self._empty, where=changed == 0)
 
     def _learn_wind(self, before: np.ndarray, elapsed_s: float, animals: Sequence[Box]) -> None:
         self._frames += 1
-        step = self._now[0] - before[0]
-        flicker = cv2.blur(np.abs(step - np.median(step[::8, ::8])), (5, 5))
+        flicker = cv2.blur(cv2.absdiff(self._now[0], before[0]), (5, 5))
         # Capped, so that one passing body does not blind the pixels that it crossed.
         flicker = np.minimum(flicker, 2 * self._flicker + self._contrast / 2)
-        rate = max(1 - math.exp(-elapsed_s / WIND_S), 1 / (self._frames + 5))
+        rate = max(_rate(elapsed_s, WIND_S), 1 / (self._frames + 5))
         self._flicker += (flicker - self._flicker) * ~_covered(flicker.shape, animals) * rate
 
     def _stirred(self, region: Region) -> Region | None:
@@ -160,6 +171,10 @@ class Background:
         stirred[region.window] = np.abs(step).max(axis=0) > self._needed[region.window]
         parts = regions_of(stirred & region.changed, self._needed, MIN_STIR_AREA, min_length=1)
         return replace(region, stirring=parts[0].box) if parts else None
+
+
+def _rate(elapsed_s: float, over_s: float) -> float:
+    return 1 - math.exp(-elapsed_s / over_s)
 
 
 def _difference(now: np.ndarray, before: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from trapline.camera import light
+from trapline.camera.crops import WHOLE
 from trapline.camera.looks import Look
 from trapline.sensing import Box, Sighting
 from trapline.standing import SAME_SIGNATURE
@@ -45,6 +46,8 @@ class Finds:
             for box, now in self._signatures.items()
             if box in before and now @ before[box] >= SAME_SIGNATURE
         }
+        if WHOLE in steady:  # Tiles that were not looked at last time.
+            steady |= self._signatures.keys() - before.keys()
         known = [find for find in self.standing if find.box in steady]
         new: list[Find] = []
         sightings: dict[Find, Sighting] = {}

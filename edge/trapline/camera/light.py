@@ -10,7 +10,7 @@ BLACK_LEVEL = 16.0
 COLOUR_WEIGHT, COLOUR_BLACK_LEVEL = 2.5, 160.0
 GREY_SPREAD = 1.5
 """An infrared frame's chroma strays less than this from its own tint, in 8-bit levels."""
-SAME_TEXTURE = 0.6
+GRAIN, SAME_GRAIN = 0.03, 0.5
 """The correlation from which the ground is the same, and only lit differently."""
 SHADOW_TINT = 0.25
 """Skylight makes a shadow bluer, by less than this."""
@@ -51,8 +51,9 @@ def lighting(difference: np.ndarray, window_px: int) -> np.ndarray:
 def is_shadow(now: np.ndarray, before: np.ndarray, where: np.ndarray) -> bool:
     """Whether the ground still shows, in its own colour. Patches of sun count as well."""
     tint = np.abs((now[1:] - before[1:])[:, where].mean(axis=1)).max()
-    texture = correlation(detail(now[0], 1.5)[where], detail(before[0], 1.5)[where])
-    return bool(tint < SHADOW_TINT) and texture > SAME_TEXTURE
+    # Only which way each speck of grain points, or the shadow's own edge would outweigh it.
+    grains = (np.tanh(detail(planes[0], 0.8)[where] / GRAIN) for planes in (now, before))
+    return bool(tint < SHADOW_TINT) and correlation(*grains) > SAME_GRAIN
 
 
 def is_glow(now: np.ndarray, before: np.ndarray, where: np.ndarray) -> bool:
@@ -76,7 +77,9 @@ def is_glow(now: np.ndarray, before: np.ndarray, where: np.ndarray) -> bool:
 def signature(rgb: np.ndarray) -> np.ndarray:
     """A unit vector of a crop's coarse shapes, whatever the exposure or the fall of light."""
     cells = resized(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), SIGNATURE_CELLS, SIGNATURE_CELLS)
-    return _unit(detail(cv2.LUT(cells, _LOG), 2.0))
+    # Continued at its slope, so that light which falls off leaves no trace at the border.
+    padded = np.pad(cv2.LUT(cells, _LOG), 6, mode="reflect", reflect_type="odd")
+    return _unit(detail(padded, 2.0)[6:-6, 6:-6])
 
 
 def detail(plane: np.ndarray, finer_than_px: float) -> np.ndarray:

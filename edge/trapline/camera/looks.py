@@ -65,7 +65,7 @@ class Eye:
                 part(rgb, _within(mask, box))[:] = _BLANK
         tile = cut(rgb, WHOLE, self.size)
         if only is not None:
-            shown = cv2.dilate(part(only, box), np.ones((3, 3), np.uint8)) * 255
+            shown = cv2.morphologyEx(part(only, box) * 255, cv2.MORPH_CLOSE, np.ones((5, 5)))
             share = resized(shown, self.size, self.size)[..., np.newaxis] / 255
             tile = (tile * share + _BLANK * (1 - share)).astype(np.uint8)
         scores = self._model.score(tile)

@@ -34,12 +34,20 @@ class Region:
     stirring: Box
     """The part that has moved since the last look."""
 
+    @property
+    def is_scattered(self) -> bool:
+        """Specks all over the frame are the sun in another place, and no body."""
+        within = self.changed[self.window]
+        return within.size > self.changed.size / 2 and bool(within.mean() < 0.5)
 
-def blobs(mask: np.ndarray, min_area: int, join_px: int = 1) -> Iterator[tuple[Window, np.ndarray]]:
+
+def blobs(
+    mask: np.ndarray, min_area: int, reach_px: int = 1
+) -> Iterator[tuple[Window, np.ndarray]]:
     """Each group of nearby pixels: a window with a margin, and which pixels in it belong."""
     if cv2.countNonZero(mask) < min_area:
         return
-    spread = cv2.dilate(mask, np.ones((2 * join_px + 1,) * 2, np.uint8))
+    spread = cv2.dilate(mask, np.ones((2 * reach_px + 1,) * 2, np.uint8))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(spread)
     areas = np.bincount(labels[mask > 0], minlength=len(stats))
     for label in np.flatnonzero(areas >= min_area):
@@ -48,13 +56,17 @@ def blobs(mask: np.ndarray, min_area: int, join_px: int = 1) -> Iterator[tuple[W
         yield window, (labels[window] == label) & (mask[window] > 0)
 
 
+def join_px(mask: np.ndarray) -> int:
+    return round(JOIN_SHARE * max(mask.shape) / 2)
+
+
 def regions_of(
     mask: np.ndarray, strength: np.ndarray, min_area: int, min_length: int
 ) -> list[Region]:
     """The strongest first."""
     height, width = mask.shape
     regions = []
-    for (rows, columns), where in blobs(mask, min_area, round(JOIN_SHARE * max(mask.shape) / 2)):
+    for (rows, columns), where in blobs(mask, min_area, join_px(mask)):
         x, y, across, down = cv2.boundingRect(where.view(np.uint8))
         if max(across, down) < min_length:
             continue

@@ -26,6 +26,7 @@ UNTIMED_STEP = timedelta(seconds=1)
 """Between pictures of one scene that state no time."""
 BURST = timedelta(seconds=10)
 """Pictures of one size that state times this close are of one scene, whatever they show."""
+SAME_TEXTURE = 0.6
 MAX_VIDEO_PIXELS = 7680 * 4320
 WHOLE_VIDEO_SHARE = 0.8
 """A container's count of frames is an estimate. With fewer than this, the file is cut off."""
@@ -131,7 +132,7 @@ def _same_place(one: Frame, other: Frame) -> bool:
     same_ground = alike = 0
     for first, second in zip(_patches(one), _patches(other), strict=True):
         textures = (light.detail(patch[..., 0], 2.0) for patch in (first, second))
-        same_ground += light.correlation(*textures) > light.SAME_TEXTURE
+        same_ground += light.correlation(*textures) > SAME_TEXTURE
         alike += bool(np.abs(first - second).mean() < 2)
     return same_ground >= 3 or alike >= 10
 
