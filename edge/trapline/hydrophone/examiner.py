@@ -39,8 +39,8 @@ class SoundExaminer:
         sightings = self._in_clip(stretch) if stretch.is_clip else self._in_stream(stretch)
         if stretch.saved:
             fired, samples = stretch.saved
-            evidence = partial(evidence_of, samples, self.front)
-            sightings.append(Sighting(fired, self.bouts.silence.probabilities, evidence))
+            scene = partial(evidence_of, samples, self.front)
+            sightings.append(Sighting(fired, self.bouts.silence.probabilities, scene=scene))
         fault = SILENCE_FAULT if is_flat(stretch.samples) else stretch.fault
         return Observation(stretch.time, tuple(sightings), fault, stretch.new_scene)
 

@@ -16,7 +16,7 @@ from trapline.errors import ModelError
 from trapline.settings import describe
 
 FRAME_S = 0.032
-KNEE_HZ = 200.0
+KNEE_HZ = 300.0
 """Rows are evenly spaced below this frequency, and by ratio above it."""
 RANGE_DB = 70.0
 """Whatever lies this far under a window's peak is silence, such as a band above a file's rate."""
@@ -27,6 +27,7 @@ MIN_SQUEAK_HZ = 2000.0
 """Below this, whales too repeat one note."""
 
 _FADE_S = 0.015
+_CONTRAST_DB = (-6, 30)
 
 
 class _Tier(NamedTuple):
@@ -49,7 +50,7 @@ class FrontEnd(BaseModel):
     version: Literal[1] = 1
     rate_hz: Literal[24000, 48000] = 24000
     low_hz: float = Field(10.0, gt=0)
-    high_hz: float = Field(11000.0, le=24000)
+    high_hz: float = Field(10000.0, le=24000)
     rows: int = 128
     frames: int = 96
 
@@ -129,9 +130,11 @@ def over_background_db(levels_db: np.ndarray) -> np.ndarray:
 
 
 def tile_of(levels_db: np.ndarray) -> np.ndarray:
-    """What the backbone sees, as RGB from 0 to 255."""
-    shade = np.clip((over_background_db(levels_db) + 6) / 36, 0, 1)
-    return np.stack([shade] * 3, axis=-1)[::-1] * 255
+    """What the backbone sees, as RGB from 0 to 255: red is what stands out, blue what is loud."""
+    low_db, high_db = _CONTRAST_DB
+    contrast = np.clip((over_background_db(levels_db) - low_db) / (high_db - low_db), 0, 1)
+    loudness = np.clip(1 + levels_db / RANGE_DB, 0, 1)
+    return np.stack([contrast, (contrast + loudness) / 2, loudness], axis=-1)[::-1] * 255
 
 
 @cache

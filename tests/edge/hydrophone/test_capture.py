@@ -99,7 +99,7 @@ def test_a_pin_saves_the_sound_around_it(listen):
     sensor, stretches = listen(tape, pins, pins=[{"pin": 17}], listen_s=10, save_around_s=12)
     (saved,) = [s for stretch in stretches for s in sensor.examiner.examine(stretch).sightings]
     assert (saved.time - START).total_seconds() == pytest.approx(20, abs=0.3)
-    assert soundfile.info(io.BytesIO(saved.evidence()[1].data)).duration == pytest.approx(24, 0.01)
+    assert soundfile.info(io.BytesIO(saved.scene()[1].data)).duration == pytest.approx(24, 0.01)
 
 
 def test_the_sound_around_a_camera_event_is_kept_even_while_resting(listen):

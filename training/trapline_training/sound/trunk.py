@@ -1,0 +1,67 @@
+"""The early part of an ImageNet backbone, pooled over time only, so that pitch is not lost."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from trapline.hydrophone.spectrogram import FrontEnd, tile_of
+from trapline_training.cache import cached_graph, digest
+from trapline_training.network.backbones import Pretrained
+from trapline_training.network.graft import Graft
+from trapline_training.sound.views import generated_noise
+
+logger = logging.getLogger(__name__)
+
+STRIDE = 16
+"""Deeper layers know more of cats than of calls, and cost a third of the time."""
+CALIBRATION_SOUNDS = 32
+
+_VERSION = 1
+
+
+def trunk_graph(pretrained: Pretrained, front: FrontEnd, *, quantize: bool = True) -> bytes:
+    """From a tile to a vector: each band's mean over time, and then each band's peak."""
+    key = digest("sound", _VERSION, pretrained.key, front, quantize)
+    return cached_graph(key, lambda: _pooled(_convert(pretrained, front, quantize)))
+
+
+def _convert(pretrained: Pretrained, front: FrontEnd, quantize: bool) -> bytes:
+    logger.info("Converting %s for sound. This happens once.", pretrained.backbone.name)
+    import keras
+
+    from trapline_training.network.convert import to_tflite
+    from trapline_training.network.quantize import to_int8
+
+    model = pretrained.build(front.rows, front.frames)
+    cut = keras.Model(model.input, _by_time(_blocks(model, front.rows / STRIDE)))
+    graph = to_tflite(lambda tile: cut(tile, training=False), (front.rows, front.frames, 3))
+    if not quantize:
+        return graph
+    random = np.random.default_rng(0)
+    sounds = (generated_noise(front, random) for _ in range(CALIBRATION_SOUNDS))
+    return to_int8(graph, (tile_of(front.levels_db(sound)) for sound in sounds))
+
+
+def _blocks(model: Any, rows: float) -> list[Any]:
+    """An early and the last block's map of about this height. Sums mark the blocks, if it has any."""
+    layers = [
+        layer
+        for layer in model.layers
+        if len(layer.output.shape) == 4 and 0.6 * rows < layer.output.shape[1] <= rows
+    ]
+    ends = [layer for layer in layers if type(layer).__name__ == "Add"] or layers[-1:]
+    return [ends[index].output for index in sorted({len(ends) // 4, len(ends) - 1})]
+
+
+def _by_time(maps: list[Any]) -> Any:
+    from keras import ops
+
+    joined = ops.transpose(ops.concatenate(maps, axis=-1), (0, 2, 1, 3))
+    return ops.reshape(joined, (-1, joined.shape[1], joined.shape[2] * joined.shape[3]))
+
+
+def _pooled(graph: bytes) -> bytes:
+    graft = Graft.onto(graph)
+    pools = (graft.reduce(name, graft.outputs[0], [1]) for name in ("MEAN", "REDUCE_MAX"))
+    return graft.finish(graft.join(*pools))
