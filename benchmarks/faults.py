@@ -19,6 +19,7 @@ from trapline.clock import Clock
 
 PACE_S = 0.008
 SETTLE_S = 300
+LINE_BYTES = 32
 
 
 def serve(folder, url, witness, allowed):
@@ -28,7 +29,7 @@ def serve(folder, url, witness, allowed):
 
     class Witnessed(Rig):
         def _follow_up(self, post, visits, records):
-            os.write(log, "".join(f"{record.id}\n" for record in records).encode())
+            os.write(log, "".join(f"{record.id:{LINE_BYTES - 1}}\n" for record in records).encode())
 
     station = Witnessed(folder, url, clock=Clock(), budget={"heartbeat_s": 0.5})
     threading.Thread(target=station.run, args=[threading.Event()], daemon=True).start()
@@ -51,7 +52,7 @@ def survive(folder, alerts, kills, cuts, broker_kills, seed=1):
     allowed = processes.RawValue("q", 0)
 
     def made():
-        return witness.read_bytes().count(b"\n")
+        return witness.stat().st_size // LINE_BYTES
 
     def start():
         process = processes.Process(target=serve, args=(state, cable.url, witness, allowed))
@@ -82,7 +83,7 @@ def survive(folder, alerts, kills, cuts, broker_kills, seed=1):
             counts = f"SELECT (SELECT count(*) FROM detections), ({pictures})"
             deadline = time.monotonic() + SETTLE_S
             while min(stored(data, counts)[0]) < len(expected) and time.monotonic() < deadline:
-                time.sleep(0.2)
+                time.sleep(0.5 + alerts / 5000)
         finally:
             station.kill()
             station.join()

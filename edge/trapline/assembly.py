@@ -46,12 +46,12 @@ def live_sensor(table: CameraTable | HydrophoneTable, budget: Budget) -> Sensor[
     model = load_model(table.model, sense, threads=threads)
     judge = Judge(model.card, watch_list)
     if isinstance(table, CameraTable):
-        from trapline.camera import sensor as camera
+        from trapline.camera.sensor import live_sensor as camera
 
-        return camera.live_sensor(table, model, judge)
-    from trapline.hydrophone import sensor as hydrophone
+        return camera(table, model, judge)
+    from trapline.hydrophone.sensor import live_sensor as hydrophone
 
-    return hydrophone.live_sensor(table, model, judge)
+    return hydrophone(table, model, judge)
 
 
 def _clip(hydrophone: Sensor[Any], time: datetime) -> list[Evidence]:

@@ -1,5 +1,6 @@
 """The station's SQLite record of visits and effort, which is also its outbox."""
 
+import heapq
 import secrets
 import sqlite3
 import zlib
@@ -20,6 +21,8 @@ VERSION = 1
 WAL_BYTES = 2**20
 PROMPT_TRIES = 3
 """A message that keeps going missing is then sent ever more rarely, unless it is an alert."""
+RESENDS_AT_ONCE = 500
+"""Mosquitto silently drops what passes 1,000 messages in a busy hub's queue."""
 
 _APPLICATION_ID = int.from_bytes(b"TRPL")
 _SCHEMA = f"""
@@ -204,21 +207,26 @@ class Journal:
             [(max(first, oldest), last) for first, last in stored if oldest],
         )
 
-    def send_again(self, missing: Ranges, beat: int) -> Ranges:
-        """Makes these numbers due, and returns those that the journal no longer holds."""
-        dropped = []
-        for first, last in missing:
-            self.db.execute(
-                f"""UPDATE messages NOT INDEXED SET stage = {Stage.DUE}
-                WHERE seq BETWEEN ? AND ? AND stage > {Stage.DUE} AND (priority = {Priority.ALERT}
-                OR ? % (1 << max(0, min(tries - {PROMPT_TRIES}, 8))) = 0)""",
-                (first, last, beat),
+    def send_again(self, missing: Ranges, receipts: int) -> int:
+        """Makes the most urgent of these due, and returns how many. `receipts` counts up."""
+        query = f"""SELECT priority, tries, seq FROM messages NOT INDEXED
+            WHERE seq BETWEEN ? AND ? AND stage > {Stage.DUE} AND (priority = {Priority.ALERT}
+            OR ? % (1 << max(0, min(tries - {PROMPT_TRIES}, 8))) = 0)"""
+        rows = (row for run in missing for row in self.db.execute(query, (*run, receipts)))
+        chosen = [(Stage.DUE, seq) for *_, seq in heapq.nsmallest(RESENDS_AT_ONCE, rows)]
+        self.db.executemany("UPDATE messages SET stage = ? WHERE seq = ?", chosen)
+        return len(chosen)
+
+    def dropped(self, among: Ranges) -> Ranges:
+        """The numbers that the journal no longer holds."""
+        query = "SELECT seq FROM messages WHERE seq BETWEEN ? AND ?"
+        return [
+            gap
+            for first, last in among
+            for gap in gaps(
+                runs(seq for (seq,) in self.db.execute(query, (first, last))), last, first
             )
-            held = self.db.execute(
-                "SELECT seq FROM messages WHERE seq BETWEEN ? AND ?", (first, last)
-            )
-            dropped += gaps(runs(seq for (seq,) in held), last, first)
-        return dropped
+        ]
 
     def _insert(self, seq: int, priority: Priority, topic: str, payload: bytes) -> None:
         row = (seq, Stage.DUE, priority, _crc(topic, payload), topic)

@@ -4,6 +4,7 @@ import logging
 import secrets
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ from trapline.allowance import Allowance
 from trapline.broker import Broker, Session, Will
 from trapline.clock import Clock
 from trapline.errors import BrokerError
-from trapline.journal import Entry, Journal, Priority, Stage
+from trapline.journal import RESENDS_AT_ONCE, Entry, Journal, Priority, Stage
 from trapline.link import Link
 from trapline.messages import (
     MAX_EVIDENCE_BYTES,
@@ -41,6 +42,8 @@ BYTES_IN_FLIGHT = 16 * 2**10
 EAGER_BEAT_S = 10.0
 """After an alert or a reconnection, a heartbeat asks this soon for a receipt, then less often."""
 REFUSAL_PAUSE_S = 30.0
+OPEN_BEATS = 500
+"""A busy hub may be this many heartbeats behind, and still have its gaps filled."""
 MAX_DROPPED_RANGES = 1000
 
 log = logging.getLogger(__name__)
@@ -59,9 +62,8 @@ class _Exchange:
     client: Client | None = None
     journal_id: str = ""
     in_flight: dict[int, Entry] = field(default_factory=dict)
-    since_beat: set[int] = field(default_factory=set)
-    """Published after the latest heartbeat, so that its receipt cannot speak of them."""
-    beat: str = ""
+    beats: deque[tuple[str, list[int]]] = field(default_factory=lambda: deque(maxlen=OPEN_BEATS))
+    """Each unanswered heartbeat's token, and what was published between it and the next."""
     beat_mid: int = 0
     beat_refusal: str | None = None
     next_beat_s: float = 0.0
@@ -92,7 +94,7 @@ class Uplink:
         self._link = Link(broker, session, on_change=self.wake)
         self._events: SimpleQueue[_Answer | Receipt | None] = SimpleQueue()
         self._exchange = _Exchange()
-        self._beats = 0
+        self._receipts = 0
         self._progress = threading.Condition()
         self._stopping = False
         self._thread = threading.Thread(target=self._serve, name="uplink", daemon=True)
@@ -190,7 +192,8 @@ class Uplink:
                 if not self._allowance.take(journal, priority, len(entry.payload)):
                     break
                 exchange.in_flight[client.publish(entry.topic, entry.payload, 1).mid] = entry
-                exchange.since_beat.add(entry.seq)
+                if exchange.beats:
+                    exchange.beats[-1][1].append(entry.seq)
                 if priority == Priority.ALERT:
                     exchange.beat_pause_s = EAGER_BEAT_S
                     self.beat_soon()
@@ -231,23 +234,27 @@ class Uplink:
 
     def _beat(self, journal: Journal, client: Client) -> None:
         exchange = self._exchange
-        self._beats += 1
-        exchange.beat, exchange.since_beat = secrets.token_hex(4), set()
-        heartbeat = self._heartbeat(journal, exchange.beat)
+        heartbeat = self._heartbeat(journal, secrets.token_hex(4))
+        exchange.beats.append((heartbeat.beat, []))
         exchange.beat_mid = self._tell(client, Channel.STATUS, heartbeat)
         exchange.beat_pause_s = min(exchange.beat_pause_s, heartbeat.interval_s)
         exchange.next_beat_s = self._clock.uptime_s() + exchange.beat_pause_s
         exchange.beat_pause_s *= 2
 
     def _settle(self, journal: Journal, receipt: Receipt) -> None:
-        exchange, dropped = self._exchange, []
+        exchange, missing = self._exchange, []
+        if any(token == receipt.beat for token, _ in exchange.beats):
+            while exchange.beats[0][0] != receipt.beat:
+                exchange.beats.popleft()
+            # The hub cannot have had what we published after the heartbeat that it answers.
+            since = runs(seq for _, published in exchange.beats for seq in published)
+            missing = gaps([*receipt.stored, *since], journal.last_seq)
+        self._receipts += 1
         with journal.transaction(durable=False):
             journal.confirm(receipt.stored)
-            # An older receipt was written before the hub could have had what we sent since.
-            if receipt.beat == exchange.beat:
-                missing = gaps([*receipt.stored, *runs(exchange.since_beat)], journal.last_seq)
-                dropped = journal.send_again(missing, self._beats)[:MAX_DROPPED_RANGES]
-        if dropped and exchange.client:
+            if journal.send_again(missing, self._receipts) == RESENDS_AT_ONCE:
+                self.beat_soon()
+        if exchange.client and (dropped := journal.dropped(missing)[:MAX_DROPPED_RANGES]):
             notice = Dropped(station=self._station, journal=journal.id, ranges=dropped)
             self._tell(exchange.client, Channel.LOGS, notice)
         if not gaps(receipt.stored, journal.last_seq):

@@ -4,43 +4,27 @@ import json
 import os
 import signal
 import subprocess
-import sys
 from contextlib import contextmanager
 
 import pytest
 from PIL import Image
 
+from tests.support.cameras import RED, FakePiCamera, ground, with_animal
 from tests.support.command import TRAPLINE, rows, trapline
 from tests.support.mosquitto import free_port, wait_until
 from tests.support.stations import SNAKE, Rig, journalled, notify_socket
 from trapline.commands.watch import describe
 from trapline.messages import Detection
 
-# Gravel, with sensor noise. Once a file named "snake" is there, a red patch crawls over it.
-RPICAM_VID = """
-import itertools, pathlib, sys, time
-import numpy as np
-width, height = (int(sys.argv[sys.argv.index(key) + 1]) for key in ("--width", "--height"))
-chance = np.random.default_rng(1)
-gravel = np.kron(chance.integers(90, 160, (height // 8, width // 8)), np.ones((8, 8), int))
-for count in itertools.count():
-    y = (gravel + chance.integers(0, 3, gravel.shape)).astype(np.uint8)
-    u, v = np.full((2, height // 2, width // 2), 128, np.uint8)
-    if pathlib.Path(__file__).with_name("snake").exists():
-        left = 20 + count % 20 * 4
-        y[100:260, 2 * left : 2 * left + 160] = 70
-        u[50:130, left : left + 80], v[50:130, left : left + 80] = 90, 240
-    sys.stdout.buffer.write(y.tobytes() + u.tobytes() + v.tobytes())
-    time.sleep(0.2)
-"""
+
+@pytest.fixture
+def camera(tmp_path):
+    return FakePiCamera(tmp_path / "camera", ground())
 
 
 @pytest.fixture
-def pi(tmp_path, monkeypatch):
-    camera = tmp_path / "rpicam-vid"
-    camera.write_text(f"#!{sys.executable}\n{RPICAM_VID}")
-    camera.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+def pi(tmp_path, monkeypatch, camera):
+    monkeypatch.setenv("PATH", camera.path)
     monkeypatch.setenv("GPIOZERO_PIN_FACTORY", "mock")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
@@ -52,7 +36,7 @@ def configure(folder, url, model, *options):
     result = trapline("init", *place, "--broker", url, "-m", model, "--pir", 17, *options)
     assert result.returncode == 0, result.stderr
     file = folder / "station.toml"
-    file.write_text(file.read_text().replace("[camera]", "[camera]\nwidth = 640\nheight = 360"))
+    file.write_text(file.read_text().replace("[camera]", "[camera]\nwidth = 640\nheight = 480"))
 
 
 @contextmanager
@@ -66,11 +50,13 @@ def running(*arguments, **options):
             process.kill()
 
 
-def test_run_takes_a_frame_from_the_camera_to_the_broker(pi, mosquitto, subscriber, colour_model):
+def test_run_takes_a_frame_from_the_camera_to_the_broker(
+    pi, camera, mosquitto, subscriber, colour_model
+):
     configure(pi, mosquitto.url, colour_model)
     with running("run") as station:
         subscriber.wait_for("status")
-        (pi / "snake").touch()
+        camera.show(with_animal(ground(), RED, 100, 100, side=200))
         (alert,) = subscriber.wait_for("alerts")
         subscriber.wait_for("evidence")
         station.send_signal(signal.SIGTERM)
@@ -85,10 +71,10 @@ def test_run_takes_a_frame_from_the_camera_to_the_broker(pi, mosquitto, subscrib
     "address", ["notify", f"@trapline-test-{os.getpid()}"], ids=["file", "abstract"]
 )
 def test_run_is_ready_and_feeds_the_watchdog_with_no_broker_and_no_camera(
-    pi, colour_model, address
+    pi, camera, colour_model, address
 ):
     configure(pi, f"mqtt://127.0.0.1:{free_port()}", colour_model)
-    (pi / "rpicam-vid").write_text("#!/bin/sh\necho no cameras available >&2")
+    camera.misbehave("fail", "no cameras available")
     environment = os.environ | {"NOTIFY_SOCKET": address}
     with notify_socket(address) as said, running("run", env=environment) as station:
         assert next(said) == "READY=1"
@@ -123,14 +109,14 @@ def test_check_tries_each_part_saves_the_view_and_sends_a_test_alert(
     passed = {finding["part"] for finding in findings if finding["result"] == "ok"}
     assert passed >= {"disk", "camera model", "camera", "GPIO 17", "broker"}
     assert "clock" in {finding["part"] for finding in findings}
-    assert Image.open(pi / "aim.jpg").size == (640, 360)
+    assert Image.open(pi / "aim.jpg").size == (640, 480)
     assert subscriber.wait_for("alerts")[0]["origin"] == "test"
     assert subscriber.on("status") == []
 
 
-def test_check_names_every_broken_part_with_its_remedy(pi, colour_model):
+def test_check_names_every_broken_part_with_its_remedy(pi, camera, colour_model):
     configure(pi, f"mqtt://127.0.0.1:{free_port()}", colour_model, "--sound-model", colour_model)
-    (pi / "rpicam-vid").unlink()
+    (camera.folder / "rpicam-vid").unlink()
     result = trapline("check", "--wait", 0.1)
     assert result.returncode == 1
     assert result.stderr.endswith("mend the camera, GPIO 17, hydrophone model, broker\n")

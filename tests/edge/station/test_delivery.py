@@ -112,7 +112,9 @@ def test_a_hub_that_lost_its_database_is_refilled(mosquitto, tmp_path, state):
             wait_until(lambda: stored(tmp_path / "restored", ALERTS))
 
 
-def test_only_the_latest_heartbeats_receipt_causes_a_resend(mosquitto, subscriber, state):
+def test_a_receipt_even_a_late_one_recalls_only_what_went_before_its_heartbeat(
+    mosquitto, subscriber, state
+):
     def answer(beat, stored):
         receipt = Receipt(station="north", journal=alert["journal"], beat=beat, stored=stored)
         subscriber.link.client.publish("trapline/north/receipts", receipt.encode(), 1)
@@ -129,7 +131,10 @@ def test_only_the_latest_heartbeats_receipt_causes_a_resend(mosquitto, subscribe
         assert station.count(Stage.DUE) == 0
         assert len(subscriber.on("alerts")) == 1
         station.advance(10)
-        answer(subscriber.wait_for("status", 2)[-1]["beat"], [(2, 2)])
+        after = subscriber.wait_for("status", 2)[-1]["beat"]
+        station.advance(300)
+        subscriber.wait_for("status", 3)
+        answer(after, [(2, 2)])
         assert subscriber.wait_for("alerts", 2) == [alert, alert]
 
 
