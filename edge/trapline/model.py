@@ -1,5 +1,9 @@
 """Runs a model file."""
 
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +13,24 @@ from ai_edge_litert.interpreter import Interpreter
 from trapline.card import unpack
 from trapline.errors import ModelError
 
+_FIRST_USE = threading.Lock()
+
+
+@contextmanager
+def _without_first_notice() -> Iterator[None]:
+    """LiteRT announces its delegate once in a process, straight to standard error."""
+    if not _FIRST_USE.acquire(blocking=False):
+        yield
+        return
+    original = os.dup(2)
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+
 
 class Graph:
     """One TFLite interpreter with one input. Each thread needs its own."""
@@ -16,7 +38,8 @@ class Graph:
     def __init__(self, source: Path | bytes, *, threads: int = 1) -> None:
         content = {"model_content" if isinstance(source, bytes) else "model_path": source}
         self._interpreter = Interpreter(**content, num_threads=threads)
-        self._interpreter.allocate_tensors()
+        with _without_first_notice():
+            self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
 

@@ -82,9 +82,13 @@ class Judge:
             )
 
     def concern(self, probabilities: np.ndarray) -> float:
-        """The highest probability that any alerting rule reaches."""
-        alerting = (g for g in self._groups if g.rule.level == Level.ALERT)
-        return max((float(probabilities @ g.members) for g in alerting), default=0.0)
+        return float(self.concerns(probabilities))
+
+    def concerns(self, rows: np.ndarray) -> np.ndarray:
+        """For each row of probabilities, the highest that any alerting rule reaches."""
+        alerting = [g.members for g in self._groups if g.rule.level == Level.ALERT]
+        members = np.reshape(alerting, (-1, len(self._lineages)))
+        return np.asarray((rows @ members.T).max(axis=-1, initial=0.0))
 
     def decide(self, probabilities: np.ndarray, *, pooled: bool = False) -> Verdict:
         """`pooled` says that the probabilities are a mean over several sightings."""

@@ -20,6 +20,8 @@ class RecipeOptions:
     """False keeps float32, to measure what int8 costs."""
     fine_tune: bool = False
     seed: int = 0
+    views: int | None = None
+    """How many views of each photo teach the head."""
 
 
 class Fitted(Protocol):

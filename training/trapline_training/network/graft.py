@@ -17,6 +17,7 @@ Tensor = int
 
 _TYPES = {
     np.dtype(np.float32): schema.TensorType.FLOAT32,
+    np.dtype(np.int8): schema.TensorType.INT8,
     np.dtype(np.int32): schema.TensorType.INT32,
 }
 
@@ -67,6 +68,23 @@ class Graft:
         options.fusedActivationFunction = schema.ActivationFunctionType.RELU if relu else 0
         inputs = [x, self.constant(weights), self.constant(bias)]
         return self._operator("FULLY_CONNECTED", inputs, (1, len(weights)), options)
+
+    def compact_dense(self, x: Tensor, weights: np.ndarray, bias: np.ndarray) -> Tensor:
+        """A dense layer whose weights are int8, in the file and in memory."""
+        step = float(np.abs(weights).max()) / 127
+        kernel = self.constant(np.round(weights / step), np.int8)
+        quantization = self._graph.tensors[kernel].quantization = schema.QuantizationParametersT()
+        quantization.scale, quantization.zeroPoint = [step], [0]
+        options = schema.FullyConnectedOptionsT()
+        options.asymmetricQuantizeInputs = True
+        inputs = [x, kernel, self.constant(bias)]
+        return self._operator("FULLY_CONNECTED", inputs, (1, len(weights)), options)
+
+    def last_compact_weights(self) -> np.ndarray:
+        """Those of the graph's last `compact_dense`, up to their scale."""
+        kernel = next(t for t in self._graph.tensors[::-1] if t.type == schema.TensorType.INT8)
+        data = bytes(self._model.buffers[kernel.buffer].data)
+        return np.frombuffer(data, np.int8).reshape(kernel.shape).astype(np.float32)
 
     def softmax(self, x: Tensor) -> Tensor:
         options = schema.SoftmaxOptionsT()

@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-from skimage import color, data
 
 GROUNDS = ("gravel", "grass", "brick", "moon")
 THINGS = ("chelsea", "astronaut", "coffee", "rocket", "camera", "immunohistochemistry")
@@ -11,5 +10,7 @@ THINGS = ("chelsea", "astronaut", "coffee", "rocket", "camera", "immunohistochem
 
 @cache
 def sample(name: str) -> np.ndarray:
+    from skimage import color, data
+
     picture: np.ndarray = getattr(data, name)()
     return picture if picture.ndim == 3 else color.gray2rgb(picture)

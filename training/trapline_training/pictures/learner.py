@@ -1,0 +1,127 @@
+"""The default recipe for photos: field views, an int8 backbone, and a head that can say no."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from trapline.camera.images import read_image
+from trapline.card import Card
+from trapline.errors import ConfigError
+from trapline.taxonomy import NOTHING
+from trapline.terms import Sense
+from trapline_training.cache import digest
+from trapline_training.dataset import Dataset, Example
+from trapline_training.folds import deal
+from trapline_training.network import backbones
+from trapline_training.pictures import imagenet, thresholds, views
+from trapline_training.pictures.extractor import Extractor, Picture
+from trapline_training.pictures.fitting import Lesson, fit_head
+from trapline_training.pictures.head import Head
+from trapline_training.pictures.labels import Labels
+from trapline_training.recipe import RecipeOptions
+
+DEFAULT_SIZE_PX = 224
+SIZES_PX = range(64, 641)
+USUAL_VIEWS = 2400
+"""A small data set gets more views of each photo, up to about this many in all."""
+LEAST_VIEWS, MOST_VIEWS = 2, 8
+RENDERED_VIEWS = 300
+INNER_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class FittedPictures:
+    card: Card
+    head: Head
+    extractor: Extractor
+    photos: list[Picture]
+
+    def predict(self, indices: np.ndarray) -> np.ndarray:
+        return self.head.predict(self.extractor.features([self.photos[i] for i in indices]))
+
+    def graph(self) -> bytes:
+        return self.head.onto(self.extractor.graph)
+
+
+class PictureLearner:
+    def __init__(self, dataset: Dataset, options: RecipeOptions) -> None:
+        self._dataset, self._options = dataset, options
+        self._size = options.size_px or DEFAULT_SIZE_PX
+        if self._size not in SIZES_PX:
+            raise ConfigError(f"the input size must be from {SIZES_PX[0]} to {SIZES_PX[-1]} px")
+        name = options.backbone or backbones.DEFAULT_BACKBONE
+        self._pretrained = backbones.find(name, options.weights)
+        self._extractor = Extractor.from_pretrained(
+            self._pretrained, self._size, quantize=options.quantize
+        )
+        usual = int(np.clip(USUAL_VIEWS // len(dataset.examples), LEAST_VIEWS, MOST_VIEWS))
+        self._views = options.views or usual
+        self._pictures = [
+            *(picture for example in dataset.examples for picture in self._views_of(example)),
+            *(
+                Picture(f"rendered {number}", partial(views.rendered_view, number, self._size))
+                for number in range(RENDERED_VIEWS)
+            ),
+        ]
+        self._features = self._extractor.features(self._pictures)
+
+    def fit(self, indices: np.ndarray, groups: np.ndarray) -> FittedPictures:
+        names = [self._dataset.examples[index].label for index in indices]
+        photo_rows = (indices[:, None] * self._views + np.arange(self._views)).ravel()
+        rows = np.append(photo_rows, np.arange(-RENDERED_VIEWS, 0) + len(self._pictures))
+        number = np.append(photo_rows % self._views, np.full(RENDERED_VIEWS, -1))
+        features = self._features[rows]
+        labels = Labels.of(names, features.imagenet[number == 0], self._dataset.taxonomy)
+        folds = deal(names, groups[indices], INNER_FOLDS, self._options.seed)
+        lesson = Lesson(
+            features,
+            targets=labels.targets([*np.repeat(names, self._views), *[NOTHING] * RENDERED_VIEWS]),
+            folds=np.append(folds.repeat(self._views), np.arange(RENDERED_VIEWS) % INNER_FOLDS),
+            plain=number == 0,
+            rendered=number < 0,
+            kinds=labels.kinds,
+            prototypes=self._extractor.prototypes,
+            prototype_targets=labels.targets(imagenet.labels()),
+        )
+        head, held_out = fit_head(lesson)
+        card = self._card(labels)
+        distant = np.array([views.is_distant(n) for n in number])
+        chosen = thresholds.choose(card, held_out, lesson.targets, lesson.plain, distant)
+        card = card.model_copy(update={"thresholds": chosen})
+        return FittedPictures(card, head, self._extractor, self._pictures[:: self._views])
+
+    def _views_of(self, example: Example) -> list[Picture]:
+        is_nothing = self._dataset.taxonomy.lineage(example.label)[0].name == NOTHING
+        content = digest(example.path)
+
+        def make(number: int) -> np.ndarray:
+            rng = np.random.default_rng([int(content, 16), number])
+            if is_nothing:
+                photo = read_image(example.path, min_side=4 * self._size if number else self._size)
+                return views.background_view(photo, number, self._size, rng)
+            return views.view(
+                read_image(example.path, min_side=self._size), number, self._size, rng
+            )
+
+        return [
+            Picture(f"{content} {n} {is_nothing and n > 0}", partial(make, n))
+            for n in range(self._views)
+        ]
+
+    def _card(self, labels: Labels) -> Card:
+        broad = labels.ranks_above_species()
+        return Card(
+            name="pictures",
+            sense=Sense.CAMERA,
+            backbone=self._pretrained.backbone.name,
+            labels=labels.labels,
+            preprocessing={
+                "size_px": self._size,
+                "input": "float32 RGB from 0 to 255, the crop stretched to a square",
+                "precision": "int8" if self._options.quantize else "float32",
+                "views": self._views,
+            },
+            thresholds=thresholds.UNTRIED,
+            notes=(f"These labels are not species: {broad}.",) if broad else (),
+        )
