@@ -13,7 +13,7 @@ from trapline.sensing import Sensor
 from trapline.terms import Sense
 from trapline.verdict import Judge
 from trapline_demo.scene import write_video
-from trapline_demo.whale import write_whale
+from trapline_demo.whale import write_song
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Act:
     title: str
     position: Position
     suffix: str
-    write: Callable[[Path], None]
+    write: Callable[[Path], object]
     sensor: Callable[[list[Path], Model, Judge], Sensor[Any]]
 
 
@@ -46,7 +46,7 @@ ACTS = (
         title="Demo hydrophone (synthesised sound)",
         position=Position(latitude=28.05, longitude=-16.8),
         suffix=".wav",
-        write=write_whale,
+        write=write_song,
         sensor=hydrophone.replay_sensor,
     ),
 )

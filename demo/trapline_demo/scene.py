@@ -41,7 +41,7 @@ class Scene:
         x, y = self._x[:VERGE_ROWS], self._y[:VERGE_ROWS]
         swayed = x + SWAY_PX * np.sin(x / 70 + y / 45 + 4 * time_s)
         grass = cv2.remap(self._grass, swayed, y, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
-        frame = self._ground.copy()
+        frame: np.ndarray = self._ground.copy()
         _paste(frame, grass, self._verge, 0, 0)
         if time_s < WEATHER_S:
             cloud_x = WIDTH * (2.6 * time_s / WEATHER_S - 0.8)

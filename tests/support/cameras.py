@@ -63,9 +63,14 @@ folder = pathlib.Path(__file__).parent
 (folder / "arguments").write_text(" ".join(sys.argv[1:]))
 with (folder / "runs").open("a") as runs:
     print(os.getpid(), file=runs)
-period, start = 1 / float(sys.argv[sys.argv.index("--framerate") + 1]), time.monotonic()
+width, height, fps = (
+    int(sys.argv[sys.argv.index(option) + 1]) for option in ("--width", "--height", "--framerate")
+)
+frame, start = bytearray(size := width * height * 3 // 2), time.monotonic()
 for count in itertools.count(1):
-    frame = bytearray((folder / "frame").read_bytes())
+    with (folder / "frames").open("rb") as frames:
+        frames.seek(count * size % os.fstat(frames.fileno()).st_size)
+        frames.readinto(frame)
     if not (folder / "freeze").exists():
         frame[:16] = bytes([count * 37 % 256]) * 16
     if (folder / "fail").exists():
@@ -73,12 +78,12 @@ for count in itertools.count(1):
     if not (folder / "hang").exists():
         sys.stdout.buffer.write(frame)
         sys.stdout.buffer.flush()
-    time.sleep(max(0, start + count * period - time.monotonic()))
+    time.sleep(max(0, start + count / fps - time.monotonic()))
 """
 
 
 class FakePiCamera:
-    """Put `path` in PATH. It sends what `show` was last given, until told to misbehave."""
+    """Put `path` in PATH. It repeats what `show` was last given, until it misbehaves."""
 
     def __init__(self, folder: Path, rgb):
         folder.mkdir(exist_ok=True)
@@ -88,9 +93,9 @@ class FakePiCamera:
         (folder / "runs").touch()
         self.show(rgb)
 
-    def show(self, rgb):
-        yuv420(rgb).tofile(self.folder / "next")
-        (self.folder / "next").replace(self.folder / "frame")
+    def show(self, *frames):
+        np.concatenate([yuv420(rgb) for rgb in frames]).tofile(self.folder / "next")
+        (self.folder / "next").replace(self.folder / "frames")
 
     def misbehave(self, how, saying=""):
         """`how` is fail, hang or freeze."""

@@ -104,7 +104,7 @@ class Background:
 
     def _is_calm(self, frame: Frame) -> bool:
         differing = cv2.absdiff(frame.thumbnail, self._last) > CALM_LEVELS
-        return np.count_nonzero(differing) < MIN_STIR_AREA
+        return bool(np.count_nonzero(differing) < MIN_STIR_AREA)
 
     def _has_switched(self, frame: Frame) -> bool:
         """Between day and infrared. One colourful animal on grey ground is no switch."""
@@ -179,12 +179,8 @@ def _rate(elapsed_s: float, over_s: float) -> float:
 
 def _difference(now: np.ndarray, before: np.ndarray) -> np.ndarray:
     """How far each pixel lies from all its neighbours in the other picture, so as to allow sway."""
-    result = np.zeros_like(now[0])
-    for one, other in (
-        (now[0], before[0]),
-        (before[0], now[0]),
-        *zip(now[1:], before[1:], strict=True),
-    ):
+    result = np.zeros(now.shape[1:], np.float32)
+    for one, other in [*zip(now, before, strict=True), (before[0], now[0])]:
         np.maximum(result, one - cv2.dilate(other, _NEIGHBOURS), out=result)
         np.maximum(result, cv2.erode(other, _NEIGHBOURS) - one, out=result)
     return result

@@ -92,4 +92,5 @@ def correlation(one: np.ndarray, other: np.ndarray) -> float:
 
 def _unit(values: np.ndarray) -> np.ndarray:
     centred: np.ndarray = values.ravel() - values.mean()
-    return centred / max(float(np.sqrt(np.sum(centred * centred))), 1e-3)
+    centred /= max(float(np.sqrt(np.sum(centred * centred))), 1e-3)
+    return centred

@@ -57,7 +57,7 @@ def blobs(
 
 
 def join_px(mask: np.ndarray) -> int:
-    return round(JOIN_SHARE * max(mask.shape) / 2)
+    return round(JOIN_SHARE * int(max(mask.shape)) / 2)
 
 
 def regions_of(

@@ -1,0 +1,151 @@
+"""The speed benchmark's measures of a whole live station, behind a stand-in for rpicam-vid."""
+
+import os
+import queue
+import random
+import re
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import psutil
+from gpiozero.pins.mock import MockFactory
+
+from tests.support.cameras import FakePiCamera
+from tests.support.command import TRAPLINE
+from tests.support.mosquitto import wait_until
+from trapline.broker import Broker, Session
+from trapline.camera import live
+from trapline.camera.sensor import live_sensor
+from trapline.camera.settings import CameraSettings
+from trapline.clock import Clock
+from trapline.link import Link
+from trapline.live import LiveStation
+from trapline.messages import Position
+from trapline.model import Model, Scores
+from trapline.profile import Profile
+from trapline.taxonomy import NOTHING
+from trapline.verdict import Judge
+from trapline.visits import Visits
+from trapline.watchlist import WatchList
+
+PIN = 17
+SNAKE = "Lampropeltis californiae"
+SETTLE_S = 2
+
+
+class Prompted(Model):
+    """Does all the work of the random weights, and then gives the answer that it was told to."""
+
+    answer = NOTHING
+
+    def score(self, tile: np.ndarray) -> Scores:
+        super().score(tile)
+        return Scores(np.array([label.name == self.answer for label in self.card.labels], float))
+
+    @property
+    def judge(self) -> Judge:
+        return Judge(self.card, WatchList.load("canary-islands"))
+
+
+def latencies_s(
+    model: Prompted, frames: Sequence[np.ndarray], url: str, folder: Path, trials: int
+) -> list[float]:
+    """From a mock pin's edge, through the journal and Mosquitto, to a subscriber."""
+    camera, pins, broker = FakePiCamera(folder / "bin", frames[0]), MockFactory(), Broker.at(url)
+    settings = CameraSettings(pins=[{"pin": PIN}], change=False, timelapse_s=0)
+    sensor = live_sensor(settings, model, model.judge, pin_factory=pins)
+    position = Position(latitude=28, longitude=-15.5)
+    profile = Profile(name="bench", position=position, state=folder / "state", broker=broker)
+    station, heard = LiveStation([sensor], profile, Clock()), queue.SimpleQueue()
+    session = Session(
+        "bench", ("trapline/+/alerts",), on_message=lambda *_: heard.put(time.perf_counter())
+    )
+    [post], spans, pauses = station.posts, [], random.Random(0)
+
+    def pulse() -> None:
+        pins.pin(PIN).drive_high()
+        pins.pin(PIN).drive_low()
+
+    # The trigger's hold is cut short only so that one trial can follow another quickly.
+    with patch.dict(os.environ, PATH=camera.path), patch.object(live, "TRIGGER_HOLD_S", 0.01):
+        subscriber = Link(broker, session).start(insist=True)
+        station.start()
+        try:
+            wait_until(lambda: post.activity == "working")
+            model.answer = NOTHING
+            pulse()  # The first has the whole frame searched.
+            time.sleep(SETTLE_S)
+            model.answer = SNAKE
+            for trial in range(trials):
+                camera.show(frames[1 + trial % (len(frames) - 1)])
+                time.sleep(pauses.uniform(0.45, 0.65))
+                post.visits = Visits(sensor.judge)  # Each animal is a new one.
+                while not heard.empty():
+                    heard.get()
+                start = time.perf_counter()
+                pulse()
+                spans.append(heard.get(timeout=30) - start)
+        finally:
+            station.stop()
+            subscriber.stop()
+    return spans
+
+
+class Running:
+    """`trapline run` as a process of its own."""
+
+    def __init__(self, process: psutil.Process, camera: FakePiCamera) -> None:
+        self._process, self.camera = process, camera
+
+    def cpu_share(self, frames: Sequence[np.ndarray], seconds: float) -> float:
+        """Of one core, while the camera repeats these frames. Its own process is not counted."""
+        self.camera.show(*frames)
+        time.sleep(SETTLE_S)
+        before = sum(self._process.cpu_times()[:2])
+        time.sleep(seconds)
+        return (sum(self._process.cpu_times()[:2]) - before) / seconds
+
+    @property
+    def peak_mb(self) -> float:
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
+
+
+@contextmanager
+def running(
+    model: Path, sound_model: Path | None, first: np.ndarray, url: str, folder: Path, threads: int
+) -> Iterator[Running]:
+    camera = FakePiCamera(folder / "bin", first)
+    hydrophone = f'[hydrophone]\nmodel = "{sound_model}"\ndevice = "sea"\nrate_hz = 48000\n'
+    (folder / "station.toml").write_text(
+        f'name = "bench"\n[position]\nlatitude = 28\nlongitude = -15.5\n[broker]\nurl = "{url}"\n'
+        f'[budget]\nthreads = {threads}\n[camera]\nmodel = "{model}"\n'
+        + (hydrophone if sound_model else "")
+    )
+    environment = os.environ | {"PATH": camera.path}
+    if sound_model:
+        environment["ALSA_CONFIG_PATH"] = str(_sound_card(folder))
+    command = [*TRAPLINE, "run", "-c", folder / "station.toml"]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(lambda: camera.processes or process.poll() is not None)
+            assert process.poll() is None, f"`trapline run` ended with {process.returncode}"
+            yield Running(psutil.Process(process.pid), camera)
+        finally:
+            process.terminate()
+
+
+def _sound_card(folder: Path) -> Path:
+    """ALSA plays a file as fast as it is read, so every queue fills: the worst case for memory."""
+    noise = np.random.default_rng(0).normal(0, 0.01, 300 * 48000).astype(np.float32)
+    noise.tofile(folder / "sea.raw")
+    (folder / "asound.conf").write_text(
+        "pcm.default { type hw; card 31 }\npcm.sea { type file; slave.pcm { type null }; "
+        f'file "{os.devnull}"; infile "{folder / "sea.raw"}" }}'
+    )
+    return folder / "asound.conf"
