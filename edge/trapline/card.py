@@ -41,6 +41,12 @@ class Thresholds(_Part):
     """The probability from which a possible alert is worth a person's look."""
     min_sightings: int = 1
     """How many sightings a visit needs before it may alert."""
+    by_taxon: dict[str, "Thresholds"] = {}
+    """Others for a taxon and all under it, where the model errs more or less often."""
+
+    def of(self, lineage: Lineage) -> "Thresholds":
+        named = (self.by_taxon.get(taxon.name) for taxon in reversed(lineage))
+        return next(filter(None, named), self)
 
 
 class Card(_Part):

@@ -60,7 +60,7 @@ class Scores:
     probabilities: np.ndarray
     """One for each of the card's labels; they sum to 1."""
     person: float = 0.0
-    """How much of a picture looks like a person or their clothes, from 0 to 1."""
+    """From 0 to 1. Above one half, a person may be in the picture."""
 
 
 class Model:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trapline.card import Card
+from trapline.card import Card, Thresholds
 from trapline.errors import ConfigError
 from trapline.taxonomy import NOTHING, UNFAMILIAR, UNRANKED, Lineage, Taxon, key
 from trapline.terms import Level, Status
@@ -48,6 +48,13 @@ class _Group:
     rule: Rule
     lineage: Lineage
     members: np.ndarray
+    thresholds: Thresholds
+
+    def needed(self, level: Level, *, pooled: bool) -> float:
+        if level != self.rule.level:
+            return self.thresholds.review
+        alert = self.thresholds.pooled if pooled else self.thresholds.alert
+        return self.rule.threshold or (alert if level == Level.ALERT else NAMING_PROBABILITY)
 
 
 class Judge:
@@ -92,15 +99,10 @@ class Judge:
 
     def decide(self, probabilities: np.ndarray, *, pooled: bool = False) -> Verdict:
         """`pooled` says that the probabilities are a mean over several sightings."""
-        limits = self.card.thresholds
-        passes = (
-            (Level.ALERT, Level.ALERT, limits.pooled if pooled else limits.alert),
-            (Level.ALERT, Level.REVIEW, limits.review),
-            (Level.REVIEW, Level.REVIEW, NAMING_PROBABILITY),
-        )
-        for rule_level, level, usual in passes:
+        passes = ((Level.ALERT,) * 2, (Level.ALERT, Level.REVIEW), (Level.REVIEW,) * 2)
+        for rule_level, level in passes:
             for group in (g for g in self._groups if g.rule.level == rule_level):
-                needed = (group.rule.threshold if level == rule_level else None) or usual
+                needed = group.needed(level, pooled=pooled)
                 mass = float(probabilities @ group.members)
                 if mass >= needed:
                     outcome = "reaches" if level == rule_level else "is too low to alert, but past"
@@ -138,4 +140,6 @@ class Judge:
             (self._governing(member) or rule).level.urgency >= rule.level.urgency
             for member in self._lineages
         ]
-        return _Group(rule, lineage, self._under[lineage] * counts)
+        return _Group(
+            rule, lineage, self._under[lineage] * counts, self.card.thresholds.of(lineage)
+        )

@@ -106,7 +106,7 @@ class Graft:
         """MEAN, SUM or REDUCE_MAX."""
         options = schema.ReducerOptionsT()
         options.keepDims = keep
-        shape = np.empty(self._shape(x)).sum(axis=tuple(axes), keepdims=keep).shape
+        shape = np.zeros(self._shape(x)).sum(axis=tuple(axes), keepdims=keep).shape
         return self._operator(name, [x, self.constant(np.array(axes), np.int32)], shape, options)
 
     def join(self, *vectors: Tensor) -> Tensor:

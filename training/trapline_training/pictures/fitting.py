@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import solve
 
+from trapline_training.pictures import imagenet
 from trapline_training.pictures.extractor import Features
 from trapline_training.pictures.head import Head, unit, with_ones
 from trapline_training.pictures.kinds import Kind, imagenet_kinds
@@ -12,6 +13,8 @@ from trapline_training.pictures.kinds import Kind, imagenet_kinds
 RIDGE = 1.0
 PROTOTYPE_LENGTH = 0.6
 """Real crops lie partly along their class's direction, so a prototype is shorter than they are."""
+PROTOTYPE_WEIGHT, PEOPLE_WEIGHT = 10.0, 3.0
+"""In views: of a label's prototypes before balancing, and of each one that implies a person."""
 PROTOTYPE_SCENERY = 0.3
 """A prototype leans this much towards empty ground, which is where a trap meets its animals."""
 CLAIMED_SHARE = 0.08
@@ -34,6 +37,7 @@ class Lesson:
     plain: np.ndarray
     """The view is a user's photo as it is."""
     rendered: np.ndarray
+    person: np.ndarray
     kinds: np.ndarray
     """For each label."""
     prototypes: np.ndarray
@@ -47,8 +51,9 @@ def fit_head(lesson: Lesson) -> tuple[Head, np.ndarray]:
     directions = unit(lesson.features.embeddings - centre)
     weights = _balance(lesson.targets)
     weights /= weights.mean()
+    wanted = _wanted(lesson.targets, lesson.person, count)
     parts = {
-        fold: _moments(directions[rows], lesson.targets[rows], weights[rows], count)
+        fold: _moments(directions[rows], wanted[rows], weights[rows])
         for fold in np.unique(lesson.folds)
         for rows in [lesson.folds == fold]
     }
@@ -57,9 +62,10 @@ def fit_head(lesson: Lesson) -> tuple[Head, np.ndarray]:
     scorable = np.zeros(len(directions), bool)
     for fold, part in parts.items():
         rows = lesson.folds == fold
-        scores[rows] = with_ones(directions[rows]) @ _solve(total - part).T
+        scores[rows] = with_ones(directions[rows]) @ _solve(total - part)[:-1].T
         scorable[rows] = np.isin(lesson.targets[rows], lesson.targets[~rows])
-    head = Head(centre, _solve(total), lesson.kinds, _head_start(lesson, scores, scorable))
+    solved, head_start = _solve(total), _head_start(lesson, scores, scorable)
+    head = Head(centre, solved[:-1], solved[-1], lesson.kinds, head_start)
     share = lesson.features.imagenet @ imagenet_kinds()
     if (real := scorable & ~lesson.rendered).any():
         head = _calibrated(head, scores[real], share[real], lesson.targets[real])
@@ -71,13 +77,15 @@ def _balance(targets: np.ndarray) -> np.ndarray:
     return np.asarray(np.bincount(targets)[targets] ** -0.5, np.float32)
 
 
-def _moments(rows: np.ndarray, targets: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+def _wanted(targets: np.ndarray, person: np.ndarray, count: int) -> np.ndarray:
+    return np.column_stack([np.eye(count, dtype=np.float32)[targets], person])
+
+
+def _moments(rows: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Both sides of the normal equations. They add up, so a fold is left out by subtracting."""
     root = np.sqrt(weights)[:, None]
     inputs = with_ones(rows) * root
-    return np.hstack(
-        [inputs.T @ inputs, inputs.T @ (np.eye(count, dtype=np.float32)[targets] * root)]
-    )
+    return np.hstack([inputs.T @ inputs, inputs.T @ (wanted * root)])
 
 
 def _solve(moments: np.ndarray) -> np.ndarray:
@@ -92,10 +100,12 @@ def _prototype_moments(lesson: Lesson, directions: np.ndarray, count: int) -> np
     for label in np.unique(lesson.targets[lesson.plain]):
         seen = lesson.features.imagenet[lesson.plain & (lesson.targets == label)].mean(axis=0)
         strangers &= (seen < CLAIMED_SHARE) | (lesson.prototype_targets == label)
-    scenery = PROTOTYPE_SCENERY * unit(directions[lesson.rendered].mean(axis=0))
+    scenery = PROTOTYPE_SCENERY * unit(directions[lesson.rendered & ~lesson.person].mean(axis=0))
     rows = PROTOTYPE_LENGTH * unit(unit(lesson.prototypes[strangers]) + scenery)
     targets = lesson.prototype_targets[strangers]
-    return _moments(rows, targets, 10 * _balance(targets), count)
+    people = imagenet.people()[strangers]
+    weights = np.where(people, PEOPLE_WEIGHT, PROTOTYPE_WEIGHT * _balance(targets))
+    return _moments(rows, _wanted(targets, people, count), weights)
 
 
 def _head_start(lesson: Lesson, scores: np.ndarray, scorable: np.ndarray) -> np.ndarray:

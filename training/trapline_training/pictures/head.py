@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from trapline_training.network.graft import Graft
-from trapline_training.pictures import imagenet
 from trapline_training.pictures.extractor import Features
 from trapline_training.pictures.kinds import Kind, imagenet_kinds
 
@@ -18,6 +17,8 @@ SCORE_VOTE = 6.0
 """What a fitted score of 1 weighs against the logarithm of ImageNet's probability."""
 IMAGENET_FLOOR = 0.003
 """Bounds ImageNet's veto, because it also misses animals that are small, grey or blurred."""
+PERSON_FROM, PERSON_SHARPNESS = 0.28, 12.0
+"""The fitted score at which the output for a person passes one half. It is low on purpose."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Head:
     centre: np.ndarray
     weights: np.ndarray
     """A row for each label, and its bias in the last column."""
+    person: np.ndarray
+    """One such row more, for a person anywhere in the crop, whatever else is in it."""
     kinds: np.ndarray
     """Each label's `Kind`."""
     head_start: np.ndarray
@@ -62,12 +65,10 @@ class Head:
         sharpened = self.label_sharpness * np.eye(len(members))
         odds = graft.softmax(linear(scores, sharpened, self.label_sharpness * self.head_start))
         within = graft.binary("DIV", odds, linear(odds, members @ members.T))
-        # A snake in someone's hands takes nearly all of ImageNet's probability, so the person is
-        # judged among the classes that are no animal.
-        things = imagenet_kinds()[:, Kind.NO_ANIMAL]
-        worn, rest = linear(classes, imagenet.people()[None]), linear(classes, things[None], 1e-9)
+        person = PERSON_SHARPNESS * self.person
+        doubt = linear(direction, person[None, :-1], person[-1] - PERSON_SHARPNESS * PERSON_FROM)
         return graft.finish(
-            graft.binary("MUL", within, linear(kind, members)), graft.binary("DIV", worn, rest)
+            graft.binary("MUL", within, linear(kind, members)), graft.unary("LOGISTIC", doubt)
         )
 
     @property

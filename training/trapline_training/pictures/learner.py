@@ -8,7 +8,7 @@ import numpy as np
 from trapline.camera.images import read_image
 from trapline.card import Card
 from trapline.errors import ConfigError
-from trapline.taxonomy import NOTHING
+from trapline.taxonomy import NOTHING, UNFAMILIAR
 from trapline.terms import Sense
 from trapline_training.cache import digest
 from trapline_training.dataset import Dataset, Example
@@ -26,7 +26,8 @@ SIZES_PX = range(64, 641)
 USUAL_VIEWS = 2400
 """A small data set gets more views of each photo, up to about this many in all."""
 LEAST_VIEWS, MOST_VIEWS = 2, 8
-RENDERED_VIEWS = 300
+EMPTY_VIEWS, PERSON_VIEWS = 240, 60
+RENDERED_VIEWS = EMPTY_VIEWS + PERSON_VIEWS
 INNER_FOLDS = 3
 
 
@@ -61,7 +62,11 @@ class PictureLearner:
             *(picture for example in dataset.examples for picture in self._views_of(example)),
             *(
                 Picture(f"rendered {number}", partial(views.rendered_view, number, self._size))
-                for number in range(RENDERED_VIEWS)
+                for number in range(EMPTY_VIEWS)
+            ),
+            *(
+                Picture(f"person {number}", partial(views.person_view, number, self._size))
+                for number in range(PERSON_VIEWS)
             ),
         ]
         self._features = self._extractor.features(self._pictures)
@@ -74,12 +79,16 @@ class PictureLearner:
         features = self._features[rows]
         labels = Labels.of(names, features.imagenet[number == 0], self._dataset.taxonomy)
         folds = deal(names, groups[indices], INNER_FOLDS, self._options.seed)
+        rendered = [NOTHING] * EMPTY_VIEWS + [UNFAMILIAR] * PERSON_VIEWS
+        targets = labels.targets([*np.repeat(names, self._views), *rendered])
+        person = np.array([label.lineage[-1].name == "Homo sapiens" for label in labels.labels])
         lesson = Lesson(
             features,
-            targets=labels.targets([*np.repeat(names, self._views), *[NOTHING] * RENDERED_VIEWS]),
+            targets=targets,
             folds=np.append(folds.repeat(self._views), np.arange(RENDERED_VIEWS) % INNER_FOLDS),
             plain=number == 0,
             rendered=number < 0,
+            person=person[targets] | (rows >= len(self._pictures) - PERSON_VIEWS),
             kinds=labels.kinds,
             prototypes=self._extractor.prototypes,
             prototype_targets=labels.targets(imagenet.labels()),

@@ -8,7 +8,7 @@ from trapline.verdict import NAMING_PROBABILITY, Judge
 from trapline.watchlist import DEFAULT_LIST, WatchList
 
 FALSE_SHARE_OF_PHOTOS = 0.005
-FALSE_SHARE_OF_VIEWS = 0.02
+FALSE_SHARE_OF_VIEWS = 0.01
 """Of single distant views. A visit's mean over several errs less often."""
 LEAST_ALERT, LEAST_UNTRIED_ALERT, MOST_ALERT = NAMING_PROBABILITY, 0.85, 0.95
 """Without enough harmless photos, the folds cannot show how often the world fools a model."""
@@ -21,18 +21,29 @@ UNTRIED = Thresholds(alert=LEAST_UNTRIED_ALERT, pooled=LEAST_UNTRIED_ALERT, revi
 def choose(
     card: Card, held_out: np.ndarray, targets: np.ndarray, plain: np.ndarray, distant: np.ndarray
 ) -> Thresholds:
-    """The lowest that keep false alerts rare, as the shipped watch list counts them."""
+    """The lowest that keep false alerts rare, as the shipped watch list counts them.
+
+    Snakes get their own, because far less is mistaken for a snake than for one lizard of many.
+    """
     judge = Judge(card, WatchList.load(DEFAULT_LIST[Sense.CAMERA]))
     harmless = (judge.concerns(np.eye(len(card.labels))) == 0)[targets]
-    concern = judge.concerns(held_out)
-    is_reptile = [any(t.name == "Reptilia" for t in label.lineage) for label in card.labels]
-    tried = np.sum(plain & ~np.array(is_reptile)[targets]) >= ENOUGH_HARMLESS_PHOTOS
+    tried = np.sum(plain & ~_under(card, "Reptilia")[targets]) >= ENOUGH_HARMLESS_PHOTOS
 
-    def above(rows: np.ndarray, share: float) -> float:
-        level = np.quantile(concern[rows], 1 - share) if rows.any() else 0
-        least = LEAST_ALERT if tried else LEAST_UNTRIED_ALERT
-        return round(float(np.clip(level, least, MOST_ALERT)), 3)
+    def limits(labels: np.ndarray) -> Thresholds:
+        concern = judge.concerns(held_out * labels)
 
-    alert = above(harmless & plain, FALSE_SHARE_OF_PHOTOS)
-    pooled = min(alert, above(harmless & distant, FALSE_SHARE_OF_VIEWS))
-    return Thresholds(alert=alert, pooled=pooled, review=REVIEW)
+        def above(rows: np.ndarray, share: float) -> float:
+            level = np.quantile(concern[harmless & rows], 1 - share) if any(harmless & rows) else 0
+            least = LEAST_ALERT if tried else LEAST_UNTRIED_ALERT
+            return round(float(np.clip(level, least, MOST_ALERT)), 3)
+
+        alert = above(plain, FALSE_SHARE_OF_PHOTOS)
+        pooled = min(alert, above(distant, FALSE_SHARE_OF_VIEWS))
+        return Thresholds(alert=alert, pooled=pooled, review=REVIEW)
+
+    snakes = _under(card, "Serpentes")
+    return limits(~snakes).model_copy(update={"by_taxon": {"Serpentes": limits(snakes)}})
+
+
+def _under(card: Card, name: str) -> np.ndarray:
+    return np.array([any(t.name == name for t in label.lineage) for label in card.labels])

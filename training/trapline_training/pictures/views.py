@@ -5,6 +5,7 @@ import numpy as np
 
 from trapline.camera.crops import WHOLE, cut, part, resized
 from trapline.sensing import Box
+from trapline_training.pictures.samples import person
 from trapline_training.pictures.scenery import empty_view, ground, random_square, to_pixels
 
 ANIMAL_PX = (80, 190)
@@ -66,11 +67,28 @@ def _from_afar(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     height, width = (max(8, round(side * scale)) for side in photo.shape[:2])
     side = round(max(height, width) * rng.uniform(1, 1.35))
     scene = ground(side, rng)
-    top, left = rng.integers(side - height + 1), rng.integers(side - width + 1)
+    place = _blend(resized(photo, width, height), scene, rng)
+    return scene if rng.random() < 0.5 else place
+
+
+def _blend(photo: np.ndarray, scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Lays the photo somewhere in the scene, and returns that place."""
+    height, width = photo.shape[:2]
+    top, left = rng.integers(len(scene) - height + 1), rng.integers(len(scene) - width + 1)
     y, x = np.abs(np.linspace(-1, 1, height))[:, None], np.abs(np.linspace(-1, 1, width))
     corners = rng.uniform(2, 8)
     distance = (x**corners + y**corners) ** (1 / corners)
     cover = np.clip((1.05 - distance) / rng.uniform(0.05, 0.3), 0, 1)[..., None]
     place = scene[top : top + height, left : left + width]
-    place[:] = resized(photo, width, height) * cover + place * (1 - cover)
-    return scene if rng.random() < 0.5 else place
+    place[:] = photo * cover + place * (1 - cover)
+    return place
+
+
+def person_view(number: int, size: int) -> np.ndarray:
+    """A figure or a face, whole or in part, somewhere on rendered ground."""
+    rng = np.random.default_rng([number, 1])
+    photo = person(rng)
+    scene = ground(size, rng)
+    side = round(size * rng.uniform(0.4, 1))
+    _blend(resized(photo, side, side), scene, rng)
+    return as_trap_sees(scene, size, rng)
