@@ -14,7 +14,7 @@ from xstatic.pkg import leaflet
 from trapline.errors import InputError, StoreError
 from trapline_hub.console import access, api, forms, pages
 from trapline_hub.console.office import Office
-from trapline_hub.console.rendering import bare_page
+from trapline_hub.console.rendering import bare_page, compile_templates
 from trapline_hub.review import MissingError, OutdatedError
 
 _STATUS_OF_ERROR: dict[type[Exception], int] = {
@@ -26,6 +26,7 @@ _STATUS_OF_ERROR: dict[type[Exception], int] = {
 
 
 def build(office: Office) -> FastAPI:
+    compile_templates()
     app = FastAPI(openapi_url=None)
     app.state.office, app.state.doorman = office, access.Doorman()
     app.mount("/static/leaflet", StaticFiles(directory=leaflet.BASE_DIR, follow_symlink=True))

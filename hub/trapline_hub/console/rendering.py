@@ -25,6 +25,12 @@ _TEMPLATES.globals |= {"LEVELS": LEVELS, "LATE_S": wording.LATE_S, "display": na
 _TEMPLATES.filters |= {"moment": wording.moment, "span": wording.span, "number": "{:,.0f}".format}
 
 
+def compile_templates() -> None:
+    """Spares the first visitor of each page the wait."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
+
+
 def bare_page(template: str, office: Office, status: int = 200, **values: object) -> HTMLResponse:
     """A page that shows nothing of the network but its name."""
     page = _TEMPLATES.get_template(template).render(network=office.settings.name, **values)
