@@ -41,7 +41,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 class Background:
     def __init__(self, frame: Frame, settings: CameraSettings) -> None:
-        self._settings = settings
+        self._frame_px = max(frame.picture.size)
         self._contrast = CONTRAST[settings.sensitivity]
         self._min_area = MIN_AREA[settings.sensitivity]
         self._min_length = MIN_LENGTH[settings.sensitivity]
@@ -76,7 +76,9 @@ class Background:
             if (found := self._find()) is None:
                 return None
             changed, strength = found
-            self._regions = regions_of(changed, strength, self._min_area, self._min_length)
+            self._regions = regions_of(
+                changed, strength, self._frame_px, self._min_area, self._min_length
+            )
             if any(region.is_scattered for region in self._regions):
                 return None
             self._follow(changed, elapsed_s)
@@ -169,7 +171,7 @@ class Background:
         step = self._now[:, *region.window] - self._examined[:, *region.window]
         stirred = np.zeros_like(region.changed)
         stirred[region.window] = np.abs(step).max(axis=0) > self._needed[region.window]
-        parts = regions_of(stirred & region.changed, self._needed, MIN_STIR_AREA, min_length=1)
+        parts = regions_of(stirred & region.changed, self._needed, self._frame_px, MIN_STIR_AREA)
         return replace(region, stirring=parts[0].box) if parts else None
 
 

@@ -21,7 +21,7 @@ from trapline.sensing import Box, Observation, Sighting
 from trapline.verdict import Judge
 from trapline.visits import ALERTED_GAP
 
-PERSON_SCORE = 0.1
+PERSON_SCORE = 0.5
 """From this score on, a crop and all that touch it may show a person."""
 MAX_REGIONS = 3
 """In one frame. The rest wait for the next."""

@@ -1,22 +1,24 @@
 """Shows the model parts of a picture: one box, or a search of the whole."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from trapline.camera.crops import WHOLE, cut, part, resized
 from trapline.camera.pictures import Picture
-from trapline.camera.regions import Region, tiles
+from trapline.camera.regions import Region, quarters, tiles
 from trapline.model import Model, Scores
 from trapline.sensing import Box
-from trapline.taxonomy import NOTHING, UNFAMILIAR
+from trapline.taxonomy import NOTHING, UNFAMILIAR, Lineage, Taxon
 from trapline.terms import Level
 from trapline.verdict import NAMING_PROBABILITY, Judge, Verdict
 
 CLEAR_PROBABILITY = 0.75
 """An animal that is this likely needs no closer look."""
+HINT_CONCERN = 0.1
+"""From here on, the most suspect tile gets a closer look."""
 MIN_TILED_SIDE = 1.6
 """In sides of the model's input. Tiles of a smaller picture would show nothing more."""
 
@@ -31,7 +33,7 @@ class Look:
     verdict: Verdict
     concern: float
     animal: float
-    """The probability of any animal that the model knows."""
+    """The probability of the likeliest class, such as the mammals. Mere doubt is spread wider."""
 
     @property
     def is_animal(self) -> bool:
@@ -53,8 +55,8 @@ class Eye:
     def __init__(self, model: Model, judge: Judge, masks: Sequence[Box] = ()) -> None:
         self._model, self._judge, self._masks = model, judge, masks
         self.size = model.input_shape[0]
-        roots = [label.lineage[0].name for label in model.card.labels]
-        self._animals = np.isin(roots, (NOTHING, UNFAMILIAR), invert=True)
+        classes = [_class_of(label.lineage) for label in model.card.labels]
+        self._classes = np.array([[c == kind for c in classes] for kind in set(classes) - {None}])
 
     def look(self, picture: Picture, box: Box, *, only: np.ndarray | None = None) -> Look:
         """`only` is a mask of the frame, at any size. What it leaves out is blanked."""
@@ -71,7 +73,7 @@ class Eye:
         scores = self._model.score(tile)
         chances = scores.probabilities
         verdict, concern = self._judge.decide(chances), self._judge.concern(chances)
-        return Look(box, rgb, scores, verdict, concern, float(chances[self._animals].sum()))
+        return Look(box, rgb, scores, verdict, concern, float((self._classes @ chances).max()))
 
     def follow(self, picture: Picture, region: Region) -> Look:
         """A region may take in the place that the animal has left, so its moving end comes next."""
@@ -85,15 +87,35 @@ class Eye:
         """The whole picture, and its tiles unless that was clear. The most telling comes first."""
         looks = [self.look(picture, WHOLE)]
         if min(picture.size) >= MIN_TILED_SIDE * self.size and (thorough or not looks[0].is_clear):
-            looks += [self.look(picture, tile) for tile in tiles(*picture.size)]
+            parts = [self.look(picture, tile) for tile in tiles(*picture.size)]
+            parts.sort(key=lambda look: look.concern)
+            looks += [*parts[:-1], self._closer(picture, parts[-1])]
         # Among many tiles one will hint at an animal by chance, so the whole outranks a hint.
         return sorted(looks, key=lambda look: (_counts(look), look.merit), reverse=True)
 
+    def _closer(self, picture: Picture, tile: Look) -> Look:
+        """A small animal is only a hint in a tile. From nearer it grows plain, and a twig fades.
+
+        The tile keeps its box, by which a standing thing is known from search to search.
+        """
+        if tile.verdict.level == Level.ALERT or tile.concern < HINT_CONCERN:
+            return tile
+        best = max((self.look(picture, box) for box in quarters(tile.box)), key=lambda k: k.concern)
+        if best.concern < max(tile.concern, NAMING_PROBABILITY):
+            return tile
+        person = max(tile.scores.person, best.scores.person)
+        return replace(best, box=tile.box, rgb=tile.rgb, scores=replace(best.scores, person=person))
+
+
+def _class_of(lineage: Lineage) -> Taxon | None:
+    if lineage[0].name in (NOTHING, UNFAMILIAR):
+        return None
+    return next((taxon for taxon in lineage if taxon.rank == "class"), lineage[-1])
+
 
 def _counts(look: Look) -> bool:
-    return (
-        look.box == WHOLE or look.verdict.level == Level.ALERT or look.animal >= CLEAR_PROBABILITY
-    )
+    alarming = look.verdict.level == Level.ALERT or look.concern >= NAMING_PROBABILITY
+    return alarming or look.box == WHOLE or look.animal >= CLEAR_PROBABILITY
 
 
 def _within(box: Box, outer: Box) -> Box:

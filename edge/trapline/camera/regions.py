@@ -11,13 +11,14 @@ from trapline.sensing import Box
 
 CONTEXT = 1.2
 """A crop's side, in lengths of what changed."""
-MIN_CROP_SHARE = 0.08
-"""Of the frame's longer side."""
+MIN_CROP_SHARE, MIN_CROP_PX = 0.08, 64
+"""Of the frame's longer side, and in its own pixels. A smaller crop is only a blur."""
 JOIN_SHARE = 0.025
 """Changes this close, in the frame's longer side, are parts of one animal."""
 TILE_SHARE = 0.6
 """A search tile's side, in the frame's shorter side."""
 MAX_TILES_ALONG = 6
+QUARTER_SHARE = 0.62
 
 Window = tuple[slice, slice]
 
@@ -61,9 +62,10 @@ def join_px(mask: np.ndarray) -> int:
 
 
 def regions_of(
-    mask: np.ndarray, strength: np.ndarray, min_area: int, min_length: int
+    mask: np.ndarray, strength: np.ndarray, frame_px: int, min_area: int, min_length: int = 1
 ) -> list[Region]:
-    """The strongest first."""
+    """The strongest first. `frame_px` is the longer side of the full frame."""
+    min_side = max(MIN_CROP_SHARE, MIN_CROP_PX / frame_px) * max(mask.shape)
     height, width = mask.shape
     regions = []
     for (rows, columns), where in blobs(mask, min_area, join_px(mask)):
@@ -71,7 +73,7 @@ def regions_of(
         if max(across, down) < min_length:
             continue
         x, y = x + columns.start, y + rows.start
-        side = max(CONTEXT * (max(across, down) + 2), MIN_CROP_SHARE * max(mask.shape))
+        side = max(CONTEXT * (max(across, down) + 2), min_side)
         box = _square(x + across / 2, y + down / 2, side, width, height)
         weight = float(strength[rows, columns][where].sum())
         regions.append(Region(box, np.s_[y : y + down, x : x + across], mask, weight, box))
@@ -91,6 +93,16 @@ def tiles(width: int, height: int) -> list[Box]:
         return list(np.linspace(side / 2, length - side / 2, math.ceil(length / side / 0.95)))
 
     return [_square(x, y, side, width, height) for y in centres(height) for x in centres(width)]
+
+
+def quarters(box: Box) -> list[Box]:
+    """Its four corners, which overlap."""
+    across, down = QUARTER_SHARE * (box.right - box.left), QUARTER_SHARE * (box.bottom - box.top)
+    return [
+        Box(left, top, left + across, top + down)
+        for top in (box.top, box.bottom - down)
+        for left in (box.left, box.right - across)
+    ]
 
 
 def _square(x: float, y: float, side: float, width: int, height: int) -> Box:

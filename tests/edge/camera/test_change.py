@@ -125,7 +125,7 @@ def test_a_masked_place_neither_triggers_nor_is_found_by_a_search(trap_with):
 def test_a_region_lies_in_the_frame_and_holds_what_changed(left, top, width, height):
     mask = np.zeros((180, 320), np.uint8)
     mask[top : top + height, left : left + width] = 1
-    [region] = regions_of(mask, mask, min_area=1, min_length=1)
+    [region] = regions_of(mask, mask, frame_px=1920, min_area=1)
     changed = Box(left / 320, top / 180, min(1, (left + width) / 320), min(1, (top + height) / 180))
     assert region.box.shared_area(changed) == pytest.approx(changed.area)
     assert region.box.shared_area(Box(0, 0, 1, 1)) == pytest.approx(region.box.area)

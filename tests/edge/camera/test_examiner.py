@@ -31,6 +31,11 @@ def test_the_first_frame_is_searched_tile_by_tile(trap):
     assert trap.model.inferences == 7
 
 
+def test_a_hint_in_a_tile_gets_a_closer_look(trap):
+    trap.show(with_animal(ground(), RED, 20, 30, side=76))
+    assert len(trap.alerts) == 1 and trap.model.inferences == 7 + 4
+
+
 def test_a_quiet_view_is_searched_only_by_the_time_lapse(trap):
     for _ in range(70):
         trap.show(ground(), after_s=9, streamed=True)
