@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trapline.card import pack
+from trapline.card import Card, pack
 from trapline_training.answers import OWN_CLASSES
 from trapline_training.dataset import Dataset
 from trapline_training.evaluation import Evaluation
@@ -16,17 +16,19 @@ _MAX_NAME_BYTES = 48
 
 
 def model_file(name: str, learner: Learner, evaluation: Evaluation, licence: str | None) -> bytes:
-    dataset = evaluation.dataset
-    fitted = learner.fit(np.arange(len(dataset.examples)), evaluation.groups.numbers)
-    card = fitted.card
+    fitted = learner.fit(np.arange(len(evaluation.dataset.examples)), evaluation.groups.numbers)
+    return pack(fitted.graph(), finished_card(name, fitted.card, evaluation, licence))
+
+
+def finished_card(name: str, card: Card, evaluation: Evaluation, licence: str | None) -> Card:
     additions = {
         "name": name.encode()[:_MAX_NAME_BYTES].decode(errors="ignore"),
         "scores": card.scores | evaluation.summary(),
-        "data": card.data | _summary(dataset),
+        "data": card.data | _summary(evaluation.dataset),
         "licence": licence or card.licence,
         "notes": (*card.notes, *evaluation.notes),
     }
-    return pack(fitted.graph(), card.model_copy(update=additions))
+    return card.model_copy(update=additions)
 
 
 def _summary(dataset: Dataset) -> dict[str, Any]:

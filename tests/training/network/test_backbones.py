@@ -60,3 +60,8 @@ def test_a_failed_keras_download_names_the_ways_forward(monkeypatch):
 def test_an_unknown_backbone_lists_the_known():
     with pytest.raises(ModelError, match=r"choose from xception.*efficientnetv2-b3"):
         backbones.find("alexnet")
+
+
+def test_keras_is_not_asked_for_weights_that_it_lacks():
+    with pytest.raises(ModelError, match="Keras has no weights"):
+        backbones.find(backbones.TIMM_RESNET, backbones.KERAS_WEIGHTS)

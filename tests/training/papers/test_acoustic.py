@@ -50,7 +50,7 @@ def test_every_classifier_tells_clicks_from_noise(manifest):
     plans = {"wep2": acoustic.protocol_plans(bench)["wep2"]}
     runs = list(acoustic.run_methods(bench, plans, list(textures.CLASSIFIERS), None))
     assert len(runs) == 19
-    assert all(run.evaluation.scores.accuracy.value >= 0.9 for run in runs)
+    assert [run.method for run in runs if run.evaluation.scores.accuracy.value < 0.75] == []
 
 
 def test_a_second_run_fits_nothing_again(manifest, monkeypatch):

@@ -38,12 +38,14 @@ class Backbone:
         pixels = keras.Input((height, width, 3))
         if self.keras_name is None:
             return resnet.construct(pixels, top=top)
+        scaled = pixels
         if self.preprocessing:
             scale = getattr(keras.applications, self.preprocessing).preprocess_input
-            pixels = keras.layers.Lambda(scale, name="preprocessing")(pixels)
-        return getattr(keras.applications, self.keras_name)(
-            include_top=top, weights=weights, input_tensor=pixels, input_shape=(height, width, 3)
+            scaled = keras.layers.Lambda(scale, name="preprocessing")(pixels)
+        model = getattr(keras.applications, self.keras_name)(
+            include_top=top, weights=weights, input_tensor=scaled, input_shape=(height, width, 3)
         )
+        return keras.Model(pixels, model.output, name=model.name)
 
 
 PAPER_BACKBONES = (
@@ -174,6 +176,8 @@ def find(name: str, weights: str | None = None, *, offline: bool = False) -> Pre
         return Pretrained(backbone, Path(str(weights)))
     if weights is None and backbone.hub_repository:
         return Pretrained(backbone, _download(backbone, offline))
+    if backbone.keras_name is None:
+        raise ModelError(f"Keras has no weights for {backbone.name}: leave out --weights")
     if offline:
         raise _absent(backbone)
     return Pretrained(backbone, None)
