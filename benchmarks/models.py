@@ -1,4 +1,4 @@
-"""B3's graph on random weights, as Trapline and the plain build export it. Only its cost is real."""
+"""B3's graph on random weights, as Trapline and the plain build export it."""
 
 from pathlib import Path
 

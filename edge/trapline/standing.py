@@ -34,18 +34,14 @@ class Standing:
     def __init__(self, things: Sequence[StandingThing] = ()) -> None:
         self.things = list(things)
 
-    def remember(self, sightings: Sequence[Sighting], verdict: Verdict) -> None:
-        for sighting in sightings[-1:]:
-            if sighting.signature is not None:
-                signature = np.round(sighting.signature.astype(float), 3).tolist()
-                self.things.append(
-                    StandingThing(
-                        box=sighting.box,
-                        signature=signature,
-                        verdict=verdict,
-                        last_seen=sighting.time,
-                    )
-                )
+    def remember(self, sighting: Sighting, verdict: Verdict) -> None:
+        if sighting.signature is None:
+            return
+        signature = np.round(sighting.signature.astype(float), 3).tolist()
+        thing = StandingThing(
+            box=sighting.box, signature=signature, verdict=verdict, last_seen=sighting.time
+        )
+        self.things.append(thing)
         self.things = sorted(self.things, key=lambda thing: thing.last_seen)[-MAX_THINGS:]
 
     def explains(self, sighting: Sighting, verdict: Verdict) -> bool:

@@ -1,6 +1,7 @@
 """Reads the delimited tables that people edit: manifests, Raven tables, the taxonomy."""
 
 import csv
+import io
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +36,7 @@ def read_text(path: Path) -> str:
 
 def read_table(path: Path, required: Collection[str]) -> list[Row]:
     """The rows under the first line that names every required column, in any letter case."""
-    lines = read_text(path).splitlines(keepends=True)
+    lines = io.StringIO(read_text(path)).readlines()
     start, delimiter, header = _find_header(path, lines, required)
     reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
     rows = []

@@ -60,7 +60,8 @@ class _Track(BaseModel):
 @dataclass
 class _Open:
     track: _Track
-    recent: list[Sighting] = field(default_factory=list)
+    recent: list[tuple[Sighting, Verdict]] = field(default_factory=list)
+    """The latest sightings, each with the verdict that it would get alone."""
     best: Sighting | None = None
 
 
@@ -127,35 +128,27 @@ class Visits:
     def _visit_of(self, sighting: Sighting, verdict: Verdict) -> _Open | None:
         near = [visit for visit in self._open if _is_near(visit.track, sighting)]
         if verdict.level == Level.ALERT:
-            # The same animal may turn up anywhere, but a thing that never moved covers only its place.
+            # One animal may turn up anywhere, but what never moved covers only its own place.
             for visit in self._open:
                 track = visit.track
                 same = track.verdict.level == Level.ALERT and track.verdict.agrees_with(verdict)
                 if same and (track.last_moved or not sighting.moved or _is_at(track, sighting)):
                     return visit
-            near = [visit for visit in near if not self._is_other_animal(visit.track, verdict)]
+            near = [visit for visit in near if not _is_other_animal(visit.track, verdict)]
         elif not sighting.moved and verdict.is_nothing:
             return None
         return max(
             near, key=lambda v: (v.track.verdict.agrees_with(verdict), v.track.end), default=None
         )
 
-    @staticmethod
-    def _is_other_animal(track: _Track, verdict: Verdict) -> bool:
-        """Whether an alerting sighting must not disappear into a visit that has alerted already."""
-        if track.verdict.level != Level.ALERT:
-            return False
-        # Models confuse close relatives, such as two snakes, from one frame to the next.
-        return not track.last_moved or not _are_akin(track.verdict, verdict)
-
     def _add(self, visit: _Open, sighting: Sighting, own: Verdict) -> Iterator[Visit]:
         track = visit.track
         track.end, track.box, track.sightings = sighting.time, sighting.box, track.sightings + 1
         if sighting.moved:
             track.last_moved = sighting.time
-        visit.recent = [*visit.recent, sighting][-POOL_SIGHTINGS:]
+        visit.recent = [*visit.recent, (sighting, own)][-POOL_SIGHTINGS:]
         verdict = self._pooled(visit)
-        if self._is_successor(visit, verdict):
+        if _is_successor(visit, verdict):
             yield self._close(visit)
             track = _Track(
                 start=sighting.time,
@@ -177,8 +170,11 @@ class Visits:
 
     def _pooled(self, visit: _Open) -> Verdict:
         """Crops that missed the animal say nothing about what it is, so they are left out."""
-        telling = [s for s in visit.recent if not self._judge.decide(s.probabilities).is_nothing]
-        pool = telling or visit.recent
+        telling = [pair for pair in visit.recent if not pair[1].is_nothing] or visit.recent
+        # One alarming frame among many may be a slip, but two running are not to be outvoted.
+        if [own.level for _, own in telling[-2:]] == [Level.ALERT] * 2:
+            telling = [pair for pair in telling if pair[1].level == Level.ALERT]
+        pool = [sighting for sighting, _ in telling]
         # Another look at a still frame is no new evidence.
         several = sum(s.moved for s in pool) >= MIN_POOLED_SIGHTINGS
         mean = np.mean([s.probabilities for s in pool], axis=0)
@@ -187,20 +183,11 @@ class Visits:
             return _muted(verdict)
         return verdict
 
-    def _is_successor(self, visit: _Open, verdict: Verdict) -> bool:
-        """Whether a whole pool of sightings shows a relative of the animal that alerted here."""
-        return (
-            visit.track.announced == verdict.level == Level.ALERT
-            and not verdict.agrees_with(visit.track.verdict)
-            and len(visit.recent) == POOL_SIGHTINGS
-            and all(
-                verdict.taxon in self._judge.decide(s.probabilities).lineage for s in visit.recent
-            )
-        )
-
     def _merit(self, sighting: Sighting, verdict: Verdict) -> float:
         if verdict.level == Level.LOG:
-            return 0.0 if verdict.is_nothing else verdict.confidence
+            return (
+                0.0 if verdict.is_nothing else verdict.confidence / (1 + 1 / len(verdict.lineage))
+            )
         return 2 * verdict.level.urgency + self._judge.concern(sighting.probabilities)
 
     def _announce(self, visit: _Open) -> Iterator[Visit]:
@@ -209,8 +196,8 @@ class Visits:
 
     def _close(self, visit: _Open) -> Visit:
         self._open = [other for other in self._open if other is not visit]
-        if visit.track.verdict.level != Level.LOG:
-            self._standing.remember(visit.recent, visit.track.verdict)
+        if visit.track.verdict.level != Level.LOG and visit.recent:
+            self._standing.remember(visit.recent[-1][0], visit.track.verdict)
         return _report(visit, closed=True)
 
 
@@ -231,6 +218,24 @@ def _muted(verdict: Verdict) -> Verdict:
 def _standing_of(verdict: Verdict) -> tuple[int, bool, int, float]:
     """A visit keeps the most urgent, then the narrowest and surest, verdict that it reached."""
     return verdict.level.urgency, not verdict.is_nothing, len(verdict.lineage), verdict.confidence
+
+
+def _is_other_animal(track: _Track, verdict: Verdict) -> bool:
+    """Whether an alerting sighting must not disappear into a visit that has alerted already."""
+    if track.verdict.level != Level.ALERT:
+        return False
+    # Models confuse close relatives, such as two snakes, from one frame to the next.
+    return not track.last_moved or not _are_akin(track.verdict, verdict)
+
+
+def _is_successor(visit: _Open, verdict: Verdict) -> bool:
+    """Whether an animal that alerts has taken the place of another."""
+    track = visit.track
+    if verdict.level != Level.ALERT or verdict.agrees_with(track.verdict):
+        return False
+    if track.announced != Level.ALERT:
+        return track.sightings > POOL_SIGHTINGS + 1 and not track.verdict.is_nothing
+    return sum(verdict.taxon in own.lineage for _, own in visit.recent) == POOL_SIGHTINGS
 
 
 def _are_akin(one: Verdict, other: Verdict) -> bool:

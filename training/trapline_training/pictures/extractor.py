@@ -70,14 +70,18 @@ class Extractor:
         return np.asarray(weights - weights.mean(axis=0))
 
     def features(self, pictures: Sequence[Picture]) -> Features:
-        keys = [digest(self._key, picture.key) for picture in pictures]
-        rows = np.array(cached_vectors(keys, pictures, self._compute, task="Looking at photos"))
+        rows = self.outputs(pictures)
         return Features(rows[:, : -imagenet.CLASSES], rows[:, -imagenet.CLASSES :])
+
+    def outputs(self, pictures: Sequence[Picture]) -> np.ndarray:
+        """All of the graph's outputs, in one flat row for each picture."""
+        keys = [digest(self._key, picture.key) for picture in pictures]
+        return np.array(cached_vectors(keys, pictures, self._compute, task="Looking at photos"))
 
     def _compute(self, picture: Picture) -> np.ndarray:
         if not hasattr(self._own, "graph"):
             self._own.graph = Graph(self.graph)
-        return np.concatenate(self._own.graph(picture.make()))
+        return np.concatenate(self._own.graph(picture.make()), axis=None)
 
 
 def feature_map(classifier: Any) -> Any:

@@ -1,6 +1,6 @@
 """The default recipe for photos: field views, an int8 backbone, and a head that can say no."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +19,7 @@ from trapline_training.pictures.extractor import Extractor, Picture
 from trapline_training.pictures.fitting import Lesson, fit_head
 from trapline_training.pictures.head import Head
 from trapline_training.pictures.labels import Labels
+from trapline_training.pictures.tuning import Tuner
 from trapline_training.recipe import RecipeOptions
 
 DEFAULT_SIZE_PX = 224
@@ -55,6 +56,9 @@ class PictureLearner:
         self._pretrained = backbones.find(name, options.weights)
         self._extractor = Extractor.from_pretrained(
             self._pretrained, self._size, quantize=options.quantize
+        )
+        self._tuner = Tuner(
+            self._pretrained, self._size, quantize=options.quantize, seed=options.seed
         )
         usual = int(np.clip(USUAL_VIEWS // len(dataset.examples), LEAST_VIEWS, MOST_VIEWS))
         self._views = options.views or usual
@@ -98,7 +102,14 @@ class PictureLearner:
         distant = np.array([views.is_distant(n) for n in number])
         chosen = thresholds.choose(card, held_out, lesson.targets, lesson.plain, distant)
         card = card.model_copy(update={"thresholds": chosen})
-        return FittedPictures(card, head, self._extractor, self._pictures[:: self._views])
+        extractor = self._extractor
+        if self._options.fine_tune:
+            pictures = [self._pictures[row] for row in rows]
+            extractor = self._tuner.tune(pictures, lesson, head)
+            # The tuned blocks have seen every inner fold, so the calibration stays the frozen one.
+            tuned, _ = fit_head(replace(lesson, features=extractor.features(pictures)))
+            head = replace(head, centre=tuned.centre, weights=tuned.weights, person=tuned.person)
+        return FittedPictures(card, head, extractor, self._pictures[:: self._views])
 
     def _views_of(self, example: Example) -> list[Picture]:
         is_nothing = self._dataset.taxonomy.lineage(example.label)[0].name == NOTHING
@@ -130,6 +141,7 @@ class PictureLearner:
                 "input": "float32 RGB from 0 to 255, the crop stretched to a square",
                 "precision": "int8" if self._options.quantize else "float32",
                 "views": self._views,
+                "fine_tuned": self._options.fine_tune,
             },
             thresholds=thresholds.UNTRIED,
             notes=(f"These labels are not species: {broad}.",) if broad else (),
