@@ -8,6 +8,8 @@ import cv2
 import httpx
 import numpy as np
 import pytest
+from matplotlib.cbook import get_sample_data
+from PIL import Image
 from skimage import data
 
 from tests.support.cameras import save_video
@@ -70,7 +72,7 @@ def photo(rgb):
     return rgb, np.ones(rgb.shape[:2], bool)
 
 
-PERSON = photo(data.astronaut()[:480, 20:380])
+PERSON = photo(np.asarray(Image.open(get_sample_data("grace_hopper.jpg", False)))[:, 60:450])
 
 
 def test_a_person_with_a_pet_sends_no_picture(tmp_path, mosquitto):

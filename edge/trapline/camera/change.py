@@ -35,6 +35,8 @@ VACATED_OUTLINE = 0.7
 STRIP_SHARE, TALL_STRIP_SHARE = 0.05, 0.14
 CALM_LEVELS, CALM_S = 8, 2.0
 """A frame this like the last one, in 8-bit levels, is passed over, for at most that long."""
+WINDY_FLICKER, WINDY_S = 0.012, 0.5
+"""What always flickers this much is compared only that often."""
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -65,7 +67,7 @@ class Background:
         if frame.thumbnail.shape != self._last.shape:
             return None
         elapsed_s = abs((frame.time - self._time).total_seconds())
-        if not (frame.streamed and elapsed_s < CALM_S and self._is_calm(frame)):
+        if not (frame.streamed and self._can_wait(frame, elapsed_s)):
             if self._has_switched(frame):
                 return None
             before, self._now = self._now, light.planes_of(frame.thumbnail)
@@ -104,9 +106,12 @@ class Background:
         kept = _covered(self._changed.shape, animals) & (self._changed > 0)
         self._empty = np.where(kept, self._empty, self._now)
 
-    def _is_calm(self, frame: Frame) -> bool:
-        differing = cv2.absdiff(frame.thumbnail, self._last) > CALM_LEVELS
-        return bool(np.count_nonzero(differing) < MIN_STIR_AREA)
+    def _can_wait(self, frame: Frame, elapsed_s: float) -> bool:
+        y, cr, cb = cv2.split(cv2.absdiff(frame.thumbnail, self._last))
+        differing = cv2.max(y, cv2.max(cr, cb)) > CALM_LEVELS
+        if elapsed_s < WINDY_S and not (frame.triggered or self._regions):
+            differing &= self._flicker < WINDY_FLICKER
+        return elapsed_s < CALM_S and bool(np.count_nonzero(differing) < MIN_STIR_AREA)
 
     def _has_switched(self, frame: Frame) -> bool:
         """Between day and infrared. One colourful animal on grey ground is no switch."""
@@ -142,7 +147,8 @@ class Background:
                     if not self._is_light(here[:, *inner], there[:, *inner], pixels):
                         changed[window][inner] |= pixels
         for window, where in blobs(changed, self._min_area, join_px(changed)):
-            if light.is_shadow(now[:, *window], empty[:, *window], where):  # Flecks under a tree.
+            here, there = now[:, *window], empty[:, *window]
+            if light.is_shadow(here, there, where, light.SAME_GRAIN_IN_FLECKS):
                 changed[window][where] = 0
         return None if changed.mean() > MAX_CHANGED_SHARE else (changed, strength)
 

@@ -21,17 +21,22 @@ def part(image: np.ndarray, box: Box) -> np.ndarray:
 
 def resized(image: np.ndarray, width: int, height: int) -> np.ndarray:
     """Averages over areas, so that scales and gravel do not alias."""
-    # OpenCV halves many times faster than it averages by any other ratio.
-    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
-        rows, columns = image.shape[0] // 2, image.shape[1] // 2
-        even = image[: 2 * rows, : 2 * columns]
-        image = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
+    image = halved(image, width, height)
     rows, columns = image.shape[:2]
     # Area averaging holds only while neither axis grows.
     if columns > width or rows > height:
         smaller = (min(columns, width), min(rows, height))
         image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_CUBIC)
+
+
+def halved(image: np.ndarray, width: int, height: int) -> np.ndarray:
+    """As often as leaves that size. OpenCV halves far faster than it averages by other ratios."""
+    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+        rows, columns = image.shape[0] // 2, image.shape[1] // 2
+        even = image[: 2 * rows, : 2 * columns]
+        image = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
+    return image
 
 
 def _span(start: float, end: float, length: int) -> slice:

@@ -12,6 +12,8 @@ GREY_SPREAD = 1.5
 """An infrared frame's chroma strays less than this from its own tint, in 8-bit levels."""
 GRAIN, SAME_GRAIN = 0.03, 0.5
 """The correlation from which the ground is the same, and only lit differently."""
+SAME_GRAIN_IN_FLECKS = 0.4
+"""Flecks of sun are mostly edge, so less of the grain is left."""
 SHADOW_TINT = 0.25
 """Skylight makes a shadow bluer, by less than this."""
 SOFT_EDGE = 0.4
@@ -48,12 +50,14 @@ def lighting(difference: np.ndarray, window_px: int) -> np.ndarray:
     return cv2.resize((median - 128) / 64, (width, height))
 
 
-def is_shadow(now: np.ndarray, before: np.ndarray, where: np.ndarray) -> bool:
+def is_shadow(
+    now: np.ndarray, before: np.ndarray, where: np.ndarray, same: float = SAME_GRAIN
+) -> bool:
     """Whether the ground still shows, in its own colour. Patches of sun count as well."""
     tint = np.abs((now[1:] - before[1:])[:, where].mean(axis=1)).max()
     # Only which way each speck of grain points, or the shadow's own edge would outweigh it.
     grains = (np.tanh(detail(planes[0], 0.8)[where] / GRAIN) for planes in (now, before))
-    return bool(tint < SHADOW_TINT) and correlation(*grains) > SAME_GRAIN
+    return bool(tint < SHADOW_TINT) and correlation(*grains) > same
 
 
 def is_glow(now: np.ndarray, before: np.ndarray, where: np.ndarray) -> bool:

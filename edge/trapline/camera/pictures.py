@@ -6,7 +6,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from trapline.camera.crops import WHOLE, part, resized
+from trapline.camera.crops import WHOLE, halved, part, resized
 from trapline.camera.images import read_header, read_image
 from trapline.sensing import Box
 
@@ -70,8 +70,10 @@ class YuvPicture:
         return _encode_bgr(cv2.cvtColor(pixels, cv2.COLOR_YCrCb2BGR, dst=pixels))
 
     def _merged(self, box: Box, width: int, height: int) -> np.ndarray:
-        planes = (self._y, self._cr, self._cb)
-        return cv2.merge([resized(part(plane, box), width, height) for plane in planes])
+        # Colour is smooth enough for plain interpolation.
+        chroma = (halved(part(plane, box), width, height) for plane in (self._cr, self._cb))
+        y = resized(part(self._y, box), width, height)
+        return cv2.merge([y, *(cv2.resize(plane, (width, height)) for plane in chroma)])
 
 
 class FilePicture:

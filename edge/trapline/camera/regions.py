@@ -48,8 +48,14 @@ def blobs(
     """Each group of nearby pixels: a window with a margin, and which pixels in it belong."""
     if cv2.countNonZero(mask) < min_area:
         return
-    spread = cv2.dilate(mask, np.ones((2 * reach_px + 1,) * 2, np.uint8))
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(spread)
+    x, y, across, down = cv2.boundingRect(mask)
+    busy = np.s_[
+        max(y - reach_px, 0) : y + down + reach_px, max(x - reach_px, 0) : x + across + reach_px
+    ]
+    spread = cv2.dilate(mask[busy], np.ones((2 * reach_px + 1,) * 2, np.uint8))
+    labels = np.zeros(mask.shape, np.int32)
+    _, labels[busy], stats, _ = cv2.connectedComponentsWithStats(spread)
+    stats[:, :2] += (busy[1].start, busy[0].start)
     areas = np.bincount(labels[mask > 0], minlength=len(stats))
     for label in np.flatnonzero(areas >= min_area):
         left, top, width, height = stats[label, :4]

@@ -62,7 +62,8 @@ def test_wind_is_learnt_and_an_animal_in_it_still_counts(trap):
     for step in range(60, 110):
         trap.show(swayed(step))
     assert trap.model.inferences == learnt
-    trap.show(with_animal(swayed(110), RED, 300, 100))
+    for step in range(110, 113):
+        trap.show(with_animal(swayed(step), RED, 300, 100))
     assert len(trap.alerts) == 1
 
 
