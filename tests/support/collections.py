@@ -1,7 +1,7 @@
 """Small labelled collections of pictures and sounds, and a recipe that needs no backbone."""
 
 import csv
-import itertools
+import zlib
 from pathlib import Path
 
 import cv2
@@ -18,28 +18,30 @@ from trapline_training.papers.fitting import Unexported
 
 TINTS = {RED: (60, 0, 0), GREEN: (0, 60, 0), BLUE: (0, 0, 60)}
 
-_seeds = itertools.count()
+
+def _random_for(path):
+    return np.random.default_rng(zlib.crc32("/".join(path.parts[-2:]).encode()))
 
 
 def write_picture(path, tint=(0, 0, 0), side=96):
     """A texture like no other, in the colours that the colour model names."""
-    grain = np.random.default_rng(next(_seeds)).uniform(40, 180, (24, 24))
+    grain = _random_for(path).uniform(40, 180, (24, 24))
     grey = cv2.resize(grain, (side, side), interpolation=cv2.INTER_LINEAR)
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray((grey[..., np.newaxis] + tint).astype(np.uint8)).save(path)
     return path
 
 
-def write_classes(folder, count=6, tints=TINTS):
+def write_classes(folder, count=6, tints=TINTS, first=0):
     for label, tint in tints.items():
-        for number in range(count):
+        for number in range(first, first + count):
             write_picture(folder / label.replace(" ", "_") / f"{number}.jpg", tint)
     return folder
 
 
 def write_sound(path, *, pulses_hz=0, seconds=1.0, rate_hz=8000):
     """Faint noise like no other, with clicks at this rate."""
-    sound = np.random.default_rng(next(_seeds)).normal(0, 0.01, round(seconds * rate_hz))
+    sound = _random_for(path).normal(0, 0.01, round(seconds * rate_hz))
     if pulses_hz:
         sound[:: rate_hz // pulses_hz] = 0.9
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -168,3 +168,9 @@ def test_folds_that_cannot_be_made_say_why(tmp_path, folds, cause):
     dataset = pictures_of(tmp_path, [{"label": label, "fold": "1"} for label in (RED, GREEN)])
     with pytest.raises(InputError, match=cause):
         plan_of(dataset, folds)
+
+
+def test_given_folds_that_part_two_copies_are_said(tmp_path):
+    dataset = pictures_of(tmp_path, [{"label": c, "fold": f} for c in (RED, GREEN) for f in "12"])
+    (tmp_path / "1.jpg").write_bytes((tmp_path / "0.jpg").read_bytes())
+    assert "near-duplicates on both sides: 1" in plan_of(dataset, "fold").notes[-1]

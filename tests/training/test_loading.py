@@ -1,4 +1,5 @@
 import unicodedata
+from pathlib import Path
 
 import pillow_heif
 import pytest
@@ -81,6 +82,13 @@ def test_a_folder_uses_its_manifest_and_keeps_the_files_that_it_lacks(tmp_path, 
     assert listing(dataset) == [(BLUE, "0.jpg"), (BLUE, "1.jpg"), (GREEN, "0.jpg"), (RED, "1.jpg")]
     assert dataset.examples[0].columns["site"] == "A"
     assert "2 files are not in" in caplog.text
+
+
+def test_a_manifest_of_absolute_paths_matches_a_folder_given_relatively(tmp_path, monkeypatch):
+    frame = write_picture(tmp_path / "survey" / "camera 1" / "0.jpg")
+    write_csv(tmp_path / "survey" / "manifest.csv", [{"path": frame, "label": "empty"}])
+    monkeypatch.chdir(tmp_path)
+    assert listing(load_dataset([Path("survey")])) == [("empty", "0.jpg")]
 
 
 def test_a_camera_folder_never_becomes_the_label_of_an_unlisted_frame(tmp_path, caplog):

@@ -1,6 +1,6 @@
 """Splits a data set into what a model learns from and what it is tested on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -137,22 +137,27 @@ def _each_fold(folds: np.ndarray) -> tuple[Split, ...]:
 
 def _leak_notes(dataset: Dataset, groups: Groups, splits: Sequence[Split]) -> tuple[str, ...]:
     """Folds that the user chose are kept as they are, and what they let through is said."""
-    places = [(example.label, tie(example, SITE)) for example in dataset.examples]
-    if not any(site for _, site in places):
-        notes = ["The data has no sites, so the score may be optimistic."]
-    else:
-        shared = {
-            place
+
+    def straddling(set_of: Mapping[int, object]) -> int:
+        sides = (
+            [
+                {set_of[i] for i in side.tolist() if i in set_of}
+                for side in (split.train, split.test)
+            ]
             for split in splits
-            for place in {places[i] for i in split.train} & {places[i] for i in split.test}
-            if place[1]
-        }
-        notes = ["These folds test classes at sites where they were trained: the score flatters."]
-        notes *= bool(shared)
-    straddling = sum(
-        any(np.isin(alike, s.train).any() and np.isin(alike, s.test).any() for s in splits)
-        for alike in groups.duplicates
-    )
-    if straddling:
-        notes.append(f"{straddling} sets of near-duplicates fall on both sides of these folds.")
+        )
+        return len({shared for train, test in sides for shared in train & test})
+
+    own = ((index, e) for index, e in enumerate(dataset.examples) if not e.other)
+    places = {index: (e.label, site) for index, e in own if (site := tie(e, SITE))}
+    notes = []
+    if not places:
+        notes.append("The data has no sites, so the score may be optimistic.")
+    elif straddling(places):
+        notes.append(
+            "These folds test classes at sites where they were trained: the score flatters."
+        )
+    copies = {int(i): number for number, alike in enumerate(groups.duplicates) for i in alike}
+    if count := straddling(copies):
+        notes.append(f"Sets of near-duplicates on both sides: {count}. They flatter the score.")
     return tuple(notes)

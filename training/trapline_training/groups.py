@@ -112,10 +112,15 @@ def _sharing(values: Sequence[str]) -> list[np.ndarray]:
 
 
 def _joined(numbers: np.ndarray, sets: Iterable[np.ndarray]) -> np.ndarray:
-    """Merges the groups that each set of indices touches."""
+    """Merges the groups that each set of indices touches, the smaller into the largest."""
     numbers = numbers.copy()
-    for members in sets:
-        touched = np.unique(numbers[members])
-        if len(touched) > 1:
-            numbers[np.isin(numbers, touched)] = touched[0]
+    members: dict[int, list[int]] = {}
+    for index, number in enumerate(numbers.tolist()):
+        members.setdefault(number, []).append(index)
+    for indices in sets:
+        touched = np.unique(numbers[indices]).tolist()
+        kept, *merged = sorted(touched, key=lambda number: -len(members[number]))
+        for number in merged:
+            numbers[members[number]] = kept
+            members[kept] += members.pop(number)
     return numbers

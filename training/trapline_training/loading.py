@@ -113,18 +113,21 @@ def _class_folders(folder: Path, names: Taxonomy, *, other: bool) -> list[Exampl
 
 def _with_manifest(found: list[Example], listed: list[Example], manifest: Path) -> list[Example]:
     """The manifest decides. A file that it lacks joins, if the folders are the classes."""
-    folder_label = {example.path: example.label for example in found}
+    in_folders = {example.path.resolve(): example for example in found}
+    twins = [in_folders.get(example.path.resolve()) for example in listed]
     if not any(column in example.columns for example in listed for column in LABEL_COLUMNS):
-        listed = [replace(e, label=folder_label.get(e.path, "")) for e in listed]
-    labels_in: dict[str, Counter[str]] = {}
-    for example in listed:
-        if example.path in folder_label:
-            labels_in.setdefault(folder_label[example.path], Counter())[key(example.label)] += 1
+        listed = [
+            replace(e, label=t.label if t else "") for e, t in zip(listed, twins, strict=True)
+        ]
+    labels_in: dict[str, set[str]] = {}
+    for example, twin in zip(listed, twins, strict=True):
+        if twin:
+            labels_in.setdefault(twin.label, set()).add(key(example.label))
     classes = {name for name, labels in labels_in.items() if key(name) in labels}
     if 2 * len(classes) >= len(labels_in):
-        classes |= set(folder_label.values()) - set(labels_in)
-    paths = {example.path for example in listed}
-    unlisted = [example for example in found if example.path not in paths]
+        classes |= {example.label for example in found} - set(labels_in)
+    matched = set(twins)
+    unlisted = [example for example in in_folders.values() if example not in matched]
     joining = _keep(unlisted, [e.label in classes for e in unlisted], f"are not in {manifest}")
     if joining:
         logger.warning(

@@ -31,7 +31,9 @@ def test_train_writes_a_model_with_its_scores_that_the_station_code_agrees_with(
     assert (card.name, card.licence) == ("lizards", "CC0")
     assert any("optimistic" in note for note in card.notes)
     assert "Confusion matrix" in (model.parent / "lizards.report.html").read_text()
-    (scored,) = rows("evaluate", write_classes(tmp_path / "fresh", 4), "-m", model, cwd=tmp_path)
+    (scored,) = rows(
+        "evaluate", write_classes(tmp_path / "fresh", 4, first=10), "-m", model, cwd=tmp_path
+    )
     assert scored["accuracy"] > 0.75
 
 
