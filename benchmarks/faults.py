@@ -18,7 +18,7 @@ from tests.support.stations import Cable, Rig, hub, journalled, stored
 from trapline.clock import Clock
 
 PACE_S = 0.008
-SETTLE_S = 300
+STALL_S = 120
 LINE_BYTES = 32
 
 
@@ -59,14 +59,16 @@ def survive(folder, alerts, kills, cuts, broker_kills, seed=1):
         process.start()
         return process
 
-    with Mosquitto(folder) as broker, Cable(broker.port) as cable, hub(data, broker.url):
+    # Harsher than the shipped configuration: no persistence, and a queue of only 1,000.
+    broker = Mosquitto(folder, "allow_anonymous true\nmax_inflight_messages 200")
+    with broker, Cable(broker.port) as cable, hub(data, broker.url):
         station = start()
         try:
             for done, fault in enumerate(faults, 1):
                 # Each fault strikes while alerts are flowing, at a chance moment among them.
                 due = alerts * done // (len(faults) + 1)
                 allowed.value = alerts * (done + 1) // (len(faults) + 1)
-                wait_until(lambda due=due: made() >= due, SETTLE_S)
+                wait_until(lambda due=due: made() >= due, STALL_S)
                 time.sleep(chance.uniform(0, 3 * PACE_S))
                 if fault == "kill":
                     station.kill()
@@ -77,13 +79,9 @@ def survive(folder, alerts, kills, cuts, broker_kills, seed=1):
                 else:
                     broker.kill()
                     broker.start()
-            wait_until(lambda: made() >= alerts, SETTLE_S)
+            wait_until(lambda: made() >= alerts, STALL_S)
             expected = {alert["id"] for alert in journalled(state)} | {*witness.read_text().split()}
-            pictures = "SELECT count(DISTINCT record_seq) FROM evidence"
-            counts = f"SELECT (SELECT count(*) FROM detections), ({pictures})"
-            deadline = time.monotonic() + SETTLE_S
-            while min(stored(data, counts)[0]) < len(expected) and time.monotonic() < deadline:
-                time.sleep(0.5 + alerts / 5000)
+            _settle(data, len(expected))
         finally:
             station.kill()
             station.join()
@@ -95,9 +93,19 @@ def survive(folder, alerts, kills, cuts, broker_kills, seed=1):
         "link cuts": cable.cuts,
         "broker kills": faults.count("broker"),
         "lost": len(expected - set(ids)),
-        "pictures lost": len(expected) - stored(data, pictures)[0][0],
+        "pictures lost": len(expected) - stored(data, "SELECT count(*) FROM evidence")[0][0],
         "stored twice": len(ids) - visits,
     }
+
+
+def _settle(data, expected):
+    """Waits until the hub has everything, or has had nothing new for a long while."""
+    query = "SELECT (SELECT count(*) FROM detections), (SELECT count(*) FROM evidence)"
+    last, since = None, time.monotonic()
+    while min(counts := stored(data, query)[0]) < expected and time.monotonic() < since + STALL_S:
+        if counts != last:
+            last, since = counts, time.monotonic()
+        time.sleep(0.5)
 
 
 if __name__ == "__main__":

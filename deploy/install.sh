@@ -78,8 +78,8 @@ prepare_folders() {
     chmod 2750 "$settings"
     chmod 750 "$state"
     ln -sfn "$state" "$settings/state"
-    touch "$settings/broker-password"
-    chmod 600 "$settings/broker-password"
+    touch "$settings"/{broker,hub}-password
+    chmod 600 "$settings"/{broker,hub}-password
 }
 
 install_unit() {

@@ -252,8 +252,12 @@ class Uplink:
         self._receipts += 1
         with journal.transaction(durable=False):
             journal.confirm(receipt.stored)
-            if journal.send_again(missing, self._receipts) == RESENDS_AT_ONCE:
-                self.beat_soon()
+            resent = journal.send_again(missing, self._receipts)
+        if resent:
+            # One batch for each round trip: a queue of old receipts must not set off a flood.
+            exchange.beats.clear()
+        if resent == RESENDS_AT_ONCE:
+            self.beat_soon()
         if exchange.client and (dropped := journal.dropped(missing)[:MAX_DROPPED_RANGES]):
             notice = Dropped(station=self._station, journal=journal.id, ranges=dropped)
             self._tell(exchange.client, Channel.LOGS, notice)

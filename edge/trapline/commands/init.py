@@ -46,6 +46,9 @@ def init(
     if sys.stdin.isatty():
         latitude = typer.prompt("Latitude", type=float) if latitude is None else latitude
         longitude = typer.prompt("Longitude", type=float) if longitude is None else longitude
+    model, sound_model, password_file, ca_file = (
+        _seen_from(config, path) for path in (model, sound_model, password_file, ca_file)
+    )
     lines = [
         "# A Trapline station. Relative paths start at this file's folder.",
         f"version = {VERSION}",
@@ -100,8 +103,15 @@ def _key(key: str, value: object, example: object = None) -> str:
     """JSON's strings, numbers and lists are also TOML's."""
     if value is None:
         return f"# {key} = {json.dumps(example)}"
-    plain = str(value.absolute()) if isinstance(value, Path) else value
-    return f"{key} = {json.dumps(plain, ensure_ascii=False)}"
+    return f"{key} = {json.dumps(value, ensure_ascii=False, default=str)}"
+
+
+def _seen_from(config: Path, path: Path | None) -> Path | None:
+    """What lies in the file's own folder is named relatively, so that the folder can move."""
+    if path is None:
+        return None
+    folder, path = config.resolve().parent, path.parent.resolve() / path.name
+    return path.relative_to(folder) if path.is_relative_to(folder) else path
 
 
 def _verify(text: str, *, placed: bool) -> None:

@@ -14,6 +14,7 @@ from tests.support.command import TRAPLINE, rows, trapline
 from tests.support.mosquitto import free_port, wait_until
 from tests.support.stations import SNAKE, Rig, journalled, notify_socket
 from trapline.commands.watch import describe
+from trapline.config import Config
 from trapline.messages import Detection
 
 
@@ -99,6 +100,13 @@ def test_init_invents_no_position_and_replaces_no_file(pi):
     assert "set its latitude" in trapline("init", "--name", "north", input="").stdout
     assert "position.latitude: Field required" in trapline("run").stderr
     assert "exists already" in trapline("init").stderr
+
+
+def test_a_folder_that_init_wrote_can_be_moved_with_its_model(pi):
+    place = ("--latitude", 27.9, "--longitude", -15.6, "--name", "north", "--title", 'La "Ñ" \\')
+    assert trapline("init", "-c", "old/station.toml", "-m", "old/m.tflite", *place).returncode == 0
+    config = Config.from_file((pi / "old").rename(pi / "new") / "station.toml")
+    assert (config.camera.model, config.title) == (pi / "new/m.tflite", 'La "Ñ" \\')
 
 
 def test_check_tries_each_part_saves_the_view_and_sends_a_test_alert(
