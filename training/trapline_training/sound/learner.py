@@ -152,7 +152,7 @@ class SoundLearner:
 
 
 def _calls(dataset: Dataset) -> np.ndarray:
-    """The data set's own animals; or, if it has none, such as vessels against rain, its own sounds."""
+    """The data set's own animals or, if it has none, such as vessels against rain, its sounds."""
     roots = {label: dataset.taxonomy.lineage(label)[0].name for label in dataset.labels}
     own = np.array([not e.other and e.label != NOTHING for e in dataset.examples])
     animals = own & np.array([roots[example.label] != NOTHING for example in dataset.examples])

@@ -6,12 +6,11 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import typer
 
-from trapline.card import Card, pack, unpack
+from trapline.card import Card, pack
 from trapline.hydrophone.spectrogram import FrontEnd
 from trapline_training.dataset import Dataset, Example
 from trapline_training.network import backbones
@@ -60,17 +59,14 @@ def field_data(data: Path) -> tuple[Dataset, list[Example]]:
 def retrain(data: Path) -> None:
     """Fits the marine starter's head, and writes it and its card into the source tree."""
     from trapline_training.evaluation import Bench
-    from trapline_training.export import model_file
+    from trapline_training.export import finished_card
     from trapline_training.sound.learner import SoundLearner
 
     dataset, _ = field_data(data)
     bench, learner = Bench(dataset), SoundLearner(dataset, RecipeOptions())
     evaluation = bench.try_recipe("the default recipe", learner, bench.plan("wep3_fold"))
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "model.tflite")
-        path.write_bytes(model_file("marine-starter", learner, evaluation, LICENCE))
-        card, _ = unpack(path)
-    head = learner.fit(np.arange(len(dataset.examples)), bench.groups.numbers).head
+    fitted = learner.fit(np.arange(len(dataset.examples)), bench.groups.numbers)
+    card = finished_card("marine-starter", fitted.card, evaluation, LICENCE)
     lacking = ", ".join(name for name in CANARY_SPECIES if name not in dataset.labels)
     notes = (
         f"A starter on {card.backbone}. None of its recordings is from the Canary Islands.",
@@ -80,7 +76,7 @@ def retrain(data: Path) -> None:
     _PARTS.mkdir(exist_ok=True)
     card = card.model_copy(update={"notes": (*notes, *card.notes)})
     _CARD.write_text(card.model_dump_json(indent=1) + "\n")
-    np.savez_compressed(_HEAD, **asdict(head))
+    np.savez_compressed(_HEAD, **asdict(fitted.head))
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def _convert(pretrained: Pretrained, front: FrontEnd, quantize: bool) -> bytes:
 
 
 def _blocks(model: Any, rows: float) -> list[Any]:
-    """An early and the last block's map of about this height. Sums mark the blocks, if it has any."""
+    """An early and the last block's map of about this height. A block ends in a sum."""
     layers = [
         layer
         for layer in model.layers
