@@ -58,13 +58,15 @@ class Desk:
             changes = given or self._as_the_model_named(visit)
             changes = changes | {"review": _review(choice, changes["taxon"], visit["model_taxon"])}
             changes |= {"reviewed_by": self.who, "reviewed_at": self.now}
+            is_pressing = changes["review"] in VOUCHED and changes["status"] in PRESSING
+            if is_pressing:
+                changes["urgency"] = Level.ALERT.urgency
             self.db.execute(update(visits).where(visits.c.id == visit["id"]).values(changes))
             tally.visit(visit, -1)
             tally.visit(visit | changes, 1)
             self._log(_deed(changes), case_id=visit["case_id"], visit_id=visit["id"])
-            is_pressing = changes["review"] in VOUCHED and changes["status"] in PRESSING
             if is_pressing and self._urgency(visit["case_id"]) < Level.ALERT.urgency:
-                pressing.append(visit | changes | {"urgency": Level.ALERT.urgency})
+                pressing.append(visit | changes)
         for case in {visit["case_id"] for visit in chosen if visit["case_id"]}:
             self._settle(case)
         # A person has found what the model doubted or missed: the others must hear of it too.

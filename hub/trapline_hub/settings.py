@@ -1,14 +1,18 @@
 """The optional file `hub.toml` in the hub's data folder."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from trapline.settings import Settings, read_toml
 from trapline.watchlist import DEFAULT_LIST
 
 FILE_NAME = "hub.toml"
+
+Several = Annotated[
+    tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
 
 
 class HubSettings(Settings):
@@ -20,10 +24,10 @@ class HubSettings(Settings):
     url: str | None = Field(None, pattern=r"^https?://[^/\s]+/?$")
     """Where people reach the console, for the links in notifications."""
     database: str | None = Field(None, repr=False)
-    notify: tuple[str, ...] = Field((), repr=False)
-    escalate: tuple[str, ...] = Field((), repr=False)
+    notify: Several = Field((), repr=False)
+    escalate: Several = Field((), repr=False)
     escalate_after_min: float = Field(30, gt=0)
-    watch_lists: tuple[str, ...] = tuple(DEFAULT_LIST.values())
+    watch_lists: Several = tuple(DEFAULT_LIST.values())
     tiles: str = Field(
         "https://tile.openstreetmap.org/{z}/{x}/{y}.png", pattern=r"^(https?://[\w.:-]+/\S+)?$"
     )

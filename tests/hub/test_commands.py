@@ -96,6 +96,11 @@ def test_the_console_is_up_while_the_broker_is_down_and_speaks_tls(tmp_path, mos
         wait_until(lambda: "cannot reach" in httpx.get(hub.url, verify=trust).text)
 
 
+def test_one_target_may_be_written_without_brackets_by_a_windows_editor(tmp_path):
+    (tmp_path / "hub.toml").write_text('notify = "json://127.0.0.1"\r\n', encoding="utf-8-sig")
+    assert HubSettings.load(tmp_path).notify == ("json://127.0.0.1",)
+
+
 def test_a_misspelt_setting_is_named(tmp_path):
     (tmp_path / "hub.toml").write_text('notfy = ["json://127.0.0.1"]')
     with pytest.raises(ConfigError, match="notfy"):

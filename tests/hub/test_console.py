@@ -74,6 +74,20 @@ def test_the_better_picture_replaces_the_first(store, north):
     assert client.get(visit["picture"]).content == jpeg("blue")
 
 
+@pytest.mark.parametrize(("asked", "part"), [("0-1", b"fL"), ("2-", b"aC"), ("3-99", b"C")])
+def test_sound_is_served_in_ranges_as_phones_ask(store, north, asked, part):
+    store.take(north.detection(), north.evidence(b"fLaC", "flac"))
+    response = console(store).get("/evidence/1.flac", headers={"range": f"bytes={asked}"})
+    assert (response.status_code, response.content) == (206, part)
+
+
+def test_an_alert_that_was_a_cat_is_no_alert_on_the_map(any_store, north):
+    any_store.take(north.detection())
+    any_store.review("relabelled", "cat")
+    [place] = console(any_store).get("/api/map").json()["sightings"]
+    assert [(taxon["name"], taxon["level"]) for taxon in place["taxa"]] == [("Cat", "log")]
+
+
 def test_a_late_alert_shows_its_age_and_a_replay_its_origin(store, north):
     store.take(north.detection(time=NOON - timedelta(days=3)), Sender("x", "replay").detection())
     page = console(store).get("/").text

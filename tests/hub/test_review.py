@@ -107,9 +107,10 @@ def test_nothing_is_judged_or_closed_that_the_reviewer_has_not_seen(store, north
         desk.close(seen[0].case_id, Outcome.NOT_FOUND, 1)
 
 
-def test_a_verdict_that_rises_after_a_rejection_alerts(store, north):
+@pytest.mark.parametrize("choice", ["nothing", "unsure"])
+def test_a_verdict_that_rises_after_a_doubtful_review_alerts(store, north, choice):
     store.take(north.detection(level="review", visit=VISIT))
-    store.review("nothing")
+    store.review(choice)
     store.take(north.detection(visit=VISIT))
     [visit] = store.rows("visits")
     assert (visit.taxon, visit.review, len(store.rows("notices"))) == (KINGSNAKE, None, 1)
@@ -122,6 +123,7 @@ def test_an_invader_that_a_reviewer_finds_opens_an_alert(any_store, north, level
     [case] = [case for case in any_store.rows("cases") if not case.closed_at]
     [notice] = any_store.rows("notices")
     assert (case.taxon, case.urgency, case.unanswered_since) == (KINGSNAKE, 2, None)
+    assert any_store.rows("visits")[0].urgency == 2
     assert "named by ana" in notice.body
 
 

@@ -1,6 +1,7 @@
 """What is not a page: the JSON API, evidence, and the live feed."""
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
@@ -25,6 +26,7 @@ from trapline_hub.terms import LEVELS
 FEED_S = 1.0
 KEEPALIVE_BEATS = 20
 
+_RANGE = re.compile(r"bytes=([0-9]{1,15})-([0-9]{0,15})")
 _TIME_ENDINGS = ("time", "_at", "_since")
 
 router = APIRouter()
@@ -65,12 +67,19 @@ def map_points(office: TheOffice, taxon: Text = "", days: Days = 0) -> Response:
 
 
 @router.get("/evidence/{number}.{extension}")
-def evidence(office: TheOffice, number: Number, extension: Text) -> Response:
+def evidence(request: Request, office: TheOffice, number: Number, extension: Text) -> Response:
     with office.database.reading() as db:
         data = Piece(number, extension).read(db)
     if data is None:
         raise MissingError("there is no such evidence, or it was erased")
-    return Response(data, media_type=MEDIA_TYPES[extension])
+    headers = {"accept-ranges": "bytes", "content-type": MEDIA_TYPES[extension]}
+    # Safari plays sound only from a server that answers ranges.
+    if asked := _RANGE.fullmatch(request.headers.get("range", "")):
+        first, last = int(asked[1]), min(int(asked[2] or len(data)), len(data) - 1)
+        if first <= last:
+            headers["content-range"] = f"bytes {first}-{last}/{len(data)}"
+            return Response(data[first : last + 1], 206, headers)
+    return Response(data, headers=headers)
 
 
 @router.get("/events")

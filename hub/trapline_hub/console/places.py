@@ -3,19 +3,22 @@
 from collections import defaultdict
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, case, select
 
 from trapline.taxonomy import NOTHING
 from trapline.terms import Level, Origin
 from trapline_hub.console.queries import IS_FIRST, standings
 from trapline_hub.names import display
+from trapline_hub.review import OF_CONCERN
 from trapline_hub.store.schema import visits
 from trapline_hub.terms import LEVELS
 
 LATEST = 500
 """Of each level, so that common lizards never crowd out a snake."""
 
-_SHOWN = ("id", "station", "origin", "latitude", "longitude", "taxon", "common_name", "urgency")
+_SHOWN = ("id", "station", "origin", "latitude", "longitude", "taxon", "common_name")
+_URGENCY = case((OF_CONCERN, visits.c.urgency), else_=Level.LOG.urgency)
+"""An alert that turned out to be a cat is no longer red."""
 
 
 def stations(db: Connection, now: float) -> list[dict[str, Any]]:
@@ -32,7 +35,7 @@ def stations(db: Connection, now: float) -> list[dict[str, Any]]:
 
 
 def sightings(db: Connection, taxon: str, since: float | None) -> list[dict[str, Any]]:
-    query = select(*(visits.c[name] for name in _SHOWN), IS_FIRST)
+    query = select(*(visits.c[name] for name in _SHOWN), _URGENCY, IS_FIRST)
     query = query.where(visits.c.latitude.is_not(None)).order_by(visits.c.time.desc()).limit(LATEST)
     if since is not None:
         query = query.where(visits.c.time >= since)

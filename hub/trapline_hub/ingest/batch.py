@@ -36,7 +36,8 @@ M = TypeVar("M")
 def store(database: Database, packets: Iterable[Packet], now: float) -> list[Receipt]:
     """Returns a receipt for each heartbeat, once all that it vouches for is committed."""
     messages, unfit = [], []
-    for topic, payload in packets:
+    # An empty message is how an administrator clears a retained one.
+    for topic, payload in (packet for packet in packets if packet[1]):
         try:
             messages.append(parse(topic, payload))
         except UnfitError as error:

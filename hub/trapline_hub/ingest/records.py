@@ -14,7 +14,7 @@ from trapline_hub.ingest.parsing import Evidence
 from trapline_hub.store import schema
 from trapline_hub.store.database import Values, insert_new, upsert
 from trapline_hub.store.schema import detections, efforts, evidence, visits
-from trapline_hub.terms import ERASED, Clock
+from trapline_hub.terms import ERASED, VOUCHED, Clock
 
 Ledgers = dict[JournalKey, Ledger]
 
@@ -134,7 +134,7 @@ def _revise(db: Connection, row: Values, tally: Tally) -> Values | None:
     changes = dict(row) if risen else row | {"received_at": old["received_at"]}
     if old["evidence"] == ERASED:
         changes["evidence"] = ERASED
-    if old["review"] and old["taxon"] != row["taxon"]:
+    if old["review"] not in VOUCHED or old["taxon"] != row["taxon"]:
         # The reviewer judged a poorer picture than the one that has raised the level.
         changes |= _NO_REVIEW
     db.execute(update(visits).where(visits.c.id == old["id"]).values(changes))
