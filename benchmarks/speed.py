@@ -140,7 +140,8 @@ class Bench:
         return Prompted(models.trapline_b3(size), threads=self.threads)
 
     def _frames(self, plain: dict[str, float], jpegs: list[Path]) -> Iterator[Row]:
-        model, tile = self._model(SIZE), np.zeros((SIZE, SIZE, 3), np.uint8)
+        model = self._model(SIZE)
+        tile = np.zeros(model.input_shape, np.uint8)
         inference_s = statistics.median(seconds(partial(model.score, tile)) for _ in range(FRAMES))
         yield Row("B3 inference", plain["inference"], inference_s)
         raw = [partial(YuvPicture, yuv420(view), *FULL_HD) for view in self.views.snake]
