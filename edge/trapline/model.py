@@ -17,7 +17,7 @@ _FIRST_USE = threading.Lock()
 
 
 @contextmanager
-def _without_first_notice() -> Iterator[None]:
+def without_first_notice() -> Iterator[None]:
     """LiteRT announces its delegate once in a process, straight to standard error."""
     if not _FIRST_USE.acquire(blocking=False):
         yield
@@ -38,7 +38,7 @@ class Graph:
     def __init__(self, source: Path | bytes, *, threads: int = 1) -> None:
         content = {"model_content" if isinstance(source, bytes) else "model_path": source}
         self._interpreter = Interpreter(**content, num_threads=threads)
-        with _without_first_notice():
+        with without_first_notice():
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]
         self._outputs = [output["index"] for output in self._interpreter.get_output_details()]

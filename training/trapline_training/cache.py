@@ -50,7 +50,7 @@ def cached_graph(key: str, build: Callable[[], bytes]) -> bytes:
 def cached_vectors(
     keys: Sequence[str], items: Sequence[T], compute: Callable[[T], np.ndarray], *, task: str
 ) -> list[np.ndarray]:
-    """Each item's flat float32 vector. Missing ones are computed on all cores, and saved as they come."""
+    """Each item's flat float32 vector. Missing ones are computed on all cores, and saved."""
     cache_folder().mkdir(parents=True, exist_ok=True)
     path = cache_folder() / "embeddings.sqlite"
     with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as store:

@@ -134,7 +134,8 @@ def tile_of(levels_db: np.ndarray) -> np.ndarray:
     low_db, high_db = _CONTRAST_DB
     contrast = np.clip((over_background_db(levels_db) - low_db) / (high_db - low_db), 0, 1)
     loudness = np.clip(1 + levels_db / RANGE_DB, 0, 1)
-    return np.stack([contrast, (contrast + loudness) / 2, loudness], axis=-1)[::-1] * 255
+    planes = np.stack([contrast, (contrast + loudness) / 2, loudness], axis=-1)
+    return np.asarray(planes[::-1] * 255)
 
 
 @cache

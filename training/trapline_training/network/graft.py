@@ -116,7 +116,7 @@ class Graft:
         return self._operator("CONCATENATION", vectors, (1, width), options)
 
     def constant(self, values: np.ndarray, dtype: type = np.float32) -> Tensor:
-        array = np.ascontiguousarray(values, dtype)
+        array: np.ndarray = np.ascontiguousarray(values, dtype)
         buffer = schema.BufferT()
         buffer.data = np.frombuffer(array.tobytes(), np.uint8)
         self._model.buffers.append(buffer)

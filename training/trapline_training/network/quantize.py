@@ -10,6 +10,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
+from trapline.model import without_first_notice
 from trapline_training.network.graft import parse, serialise
 
 RANGE_QUANTILE = 0.75
@@ -44,7 +45,8 @@ def _ranges(
     tensors = [source, *(int(i) for operator in subgraph.operators for i in operator.outputs)]
     with warnings.catch_warnings(action="ignore"):  # about the memory that every tensor takes
         interpreter = Interpreter(model_content=graph, experimental_preserve_all_tensors=True)
-    interpreter.allocate_tensors()
+    with without_first_notice():
+        interpreter.allocate_tensors()
     extremes = []
     for sample in samples:
         interpreter.set_tensor(source, sample[np.newaxis].astype(np.float32))

@@ -73,7 +73,7 @@ class Head:
 
     @property
     def _members(self) -> np.ndarray:
-        return np.eye(len(Kind), dtype=np.float32)[self.kinds]
+        return np.eye(len(Kind), dtype=np.float32).take(self.kinds, axis=0)
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

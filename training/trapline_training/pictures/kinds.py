@@ -36,4 +36,4 @@ def kind_of(lineage: Lineage) -> Kind | None:
 def imagenet_kinds() -> np.ndarray:
     """A row for each ImageNet class, with a one in the column of its kind."""
     kinds = [kind_of(shipped().lineage(name)) for name in imagenet.labels()]
-    return np.eye(len(Kind), dtype=np.float32)[np.array(kinds)]
+    return np.eye(len(Kind), dtype=np.float32).take(np.array(kinds), axis=0)

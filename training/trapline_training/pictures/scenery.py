@@ -56,7 +56,7 @@ def empty_view(size: int, rng: np.random.Generator) -> np.ndarray:
 
 def _clouds(size: int, rng: np.random.Generator, roughness: float = 0.5) -> np.ndarray:
     """Noise of unit deviation. The higher the roughness, the more of it is fine."""
-    total = np.zeros((2, 2), np.float32)
+    total: np.ndarray = np.zeros((2, 2), np.float32)
     for octave, cells in enumerate((3, 6, 12, 24, 48, 96)):
         total = cv2.resize(total, (cells, cells), interpolation=cv2.INTER_CUBIC)
         total += rng.standard_normal((cells, cells), np.float32) * roughness**octave

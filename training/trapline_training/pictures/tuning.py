@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from trapline.errors import ConfigError
 from trapline_training.cache import cached_graph, digest
 from trapline_training.network.backbones import Pretrained

@@ -46,7 +46,7 @@ def rendered_view(number: int, size: int) -> np.ndarray:
 
 
 def as_trap_sees(picture: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    values = picture.astype(np.float32)
+    values: np.ndarray = picture.astype(np.float32)
     if rng.random() < GREY_SHARE:
         # Leaves and skin reflect infrared unlike visible light, so no one mix of colours is right.
         values = np.repeat(values @ rng.dirichlet([4, 5, 2])[:, None], 3, axis=2)

@@ -34,7 +34,7 @@ def fit_names(rows: Rows, count: int, by_group: np.ndarray, at_random: np.ndarra
     held_out = _held_out(rows, count, by_group)
     if sum(len(set(test.examples)) for test, _ in held_out) < MIN_CALIBRATION_EXAMPLES:
         held_out = _held_out(rows, count, at_random) or held_out
-    return _discriminant(rows, count) * _sharpness(held_out)
+    return np.asarray(_discriminant(rows, count) * _sharpness(held_out))
 
 
 def _discriminant(rows: Rows, count: int) -> np.ndarray:

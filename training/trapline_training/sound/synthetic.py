@@ -18,7 +18,7 @@ def log_uniform(random: Random, low: float, high: float) -> float:
 
 def at_level(sound: np.ndarray, level_db: float = 0.0) -> np.ndarray:
     """Scaled to a mean power, with 0 dB for a power of one."""
-    return (sound * (10 ** (level_db / 20) / (sound.std() + 1e-12))).astype(np.float32)
+    return np.asarray(sound * (10 ** (level_db / 20) / (sound.std() + 1e-12)), np.float32)
 
 
 def filtered(sound: np.ndarray, rate_hz: int, gain: Callable[..., np.ndarray]) -> np.ndarray:
@@ -60,7 +60,7 @@ def response(random: Random, hz: np.ndarray, deviation_db: float) -> np.ndarray:
     octaves = np.linspace(3, 15, 145)
     ripple_db = _wander(random, len(octaves), int(log_uniform(random, 20, 140)))
     level_db = _wander(random, len(octaves), 7) * deviation_db + ripple_db * random.uniform(0, 3)
-    return np.interp(np.log2(hz), octaves, 10 ** (level_db / 20)).astype(np.float32)
+    return np.asarray(np.interp(np.log2(hz), octaves, 10 ** (level_db / 20)), np.float32)
 
 
 def _wander(random: Random, count: int, knots: int) -> np.ndarray:
