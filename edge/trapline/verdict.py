@@ -12,6 +12,8 @@ from trapline.watchlist import Rule, WatchList
 
 NAMING_PROBABILITY = 0.5
 """A verdict names the narrowest taxon that is more likely than not."""
+CLEAR_SHARE = 0.75
+"""Where a rule fires on less, a taxon is named if it holds this much of the rule's probability."""
 
 
 @dataclass(frozen=True)
@@ -101,13 +103,19 @@ class Judge:
         """`pooled` says that the probabilities are a mean over several sightings."""
         passes = ((Level.ALERT,) * 2, (Level.ALERT, Level.REVIEW), (Level.REVIEW,) * 2)
         for rule_level, level in passes:
-            for group in (g for g in self._groups if g.rule.level == rule_level):
-                needed = group.needed(level, pooled=pooled)
-                mass = float(probabilities @ group.members)
-                if mass >= needed:
-                    outcome = "reaches" if level == rule_level else "is too low to alert, but past"
-                    reason = f"{group.lineage[-1].name} at {mass:.2f} {outcome} {needed:.2f}"
-                    return self._name(probabilities * group.members, group.lineage, level, reason)
+            firing = [
+                (mass, needed, group)
+                for group in self._groups
+                if group.rule.level == rule_level
+                and (mass := float(probabilities @ group.members))
+                >= (needed := group.needed(level, pooled=pooled))
+            ]
+            if firing:
+                # The narrowest rule that is more likely than not, else the likeliest.
+                mass, needed, group = max(firing, key=lambda f: min(f[0], NAMING_PROBABILITY))
+                outcome = "reaches" if level == rule_level else "is too low to alert, but past"
+                reason = f"{group.lineage[-1].name} at {mass:.2f} {outcome} {needed:.2f}"
+                return self._name(probabilities * group.members, group.lineage, level, reason)
         root = max(self._children[()], key=lambda root: float(probabilities @ self._under[root]))
         reasons = {NOTHING: "no animal", UNFAMILIAR: "unlike anything that the model was taught"}
         reason = reasons.get(root[0].name, "no rule of the watch list calls for attention")
@@ -116,10 +124,13 @@ class Judge:
     def _name(
         self, probabilities: np.ndarray, lineage: Lineage, level: Level, reason: str
     ) -> Verdict:
+        needed = NAMING_PROBABILITY
+        if level != Level.LOG:
+            needed = min(needed, CLEAR_SHARE * float(probabilities.sum()))
         while likely := [
             child
             for child in self._children.get(lineage, ())
-            if probabilities @ self._under[child] > NAMING_PROBABILITY
+            if probabilities @ self._under[child] > needed
         ]:
             lineage = likely[0]
         confidence = min(1.0, float(probabilities @ self._under[lineage]))

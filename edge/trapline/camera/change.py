@@ -178,7 +178,7 @@ class Background:
         stirred = np.zeros_like(region.changed)
         stirred[region.window] = np.abs(step).max(axis=0) > self._needed[region.window]
         parts = regions_of(stirred & region.changed, self._needed, self._frame_px, MIN_STIR_AREA)
-        return replace(region, stirring=parts[0].box) if parts else None
+        return replace(region, stirring=parts[0]) if parts else None
 
 
 def _rate(elapsed_s: float, over_s: float) -> float:

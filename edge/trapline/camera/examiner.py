@@ -141,7 +141,7 @@ class CameraExaminer:
             if _age_s(find.sighting.time, frame) < ALERTED_GAP.total_seconds() and (
                 self._background.is_vacated(region)
                 or find.may_be(
-                    self._eye.look(self._searched.picture, region.box, only=region.changed)
+                    self._eye.look_at_change(self._searched.picture, region.box, region.changed)
                 )
             ):
                 self._finds.standing.remove(find)
@@ -160,13 +160,13 @@ class CameraExaminer:
         self._background.mark_examined(region)
         if any(find.may_be(look) for find in self._finds.alerting):
             # Otherwise a leaf that stirs beside a hose would be a snake.
-            look = self._eye.look(frame.picture, look.box, only=region.changed)
+            look = self._eye.look_at_change(frame.picture, look.box, region.changed)
         self._note(look, frame)
         if not look.is_animal and self._background.is_vacated(region):
             self._background.absorb(region)
             # The first frame of a burst had no background, and only now shows where to look.
             if self._previous and self._previous is self._searched and not self._finds.alerting:
-                look, frame = self._eye.look(self._previous.picture, region.box), self._previous
+                look, frame = self._eye.look_at(self._previous.picture, region), self._previous
                 self._note(look, frame)
         return look, frame
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from trapline.camera.crops import WHOLE, cut, part, resized
+from trapline.camera import glances
+from trapline.camera.crops import WHOLE, part, resized
+from trapline.camera.glances import SURE_PROBABILITY, Glance
 from trapline.camera.pictures import Picture
 from trapline.camera.regions import Region, quarters, tiles
 from trapline.model import Model, Scores
@@ -17,8 +19,13 @@ from trapline.verdict import NAMING_PROBABILITY, Judge, Verdict
 
 CLEAR_PROBABILITY = 0.75
 """An animal that is this likely needs no closer look."""
-HINT_CONCERN = 0.1
-"""From here on, the most suspect tile gets a closer look."""
+HINT_CONCERN = 0.02
+"""From here on, a region or the most suspect tile gets a closer look."""
+REGION_ODDS, TILE_ODDS, QUARTER_ODDS = 0.4, 0.08, 0.05
+"""Of a watched animal, against those in a whole photo, on which the model was calibrated.
+
+A visit has several regions and a search has many tiles, and each is a chance to be wrong.
+"""
 MIN_TILED_SIDE = 1.6
 """In sides of the model's input. Tiles of a smaller picture would show nothing more."""
 
@@ -57,37 +64,43 @@ class Eye:
         self.size = model.input_shape[0]
         classes = [_class_of(label.lineage) for label in model.card.labels]
         self._classes = np.array([[c == kind for c in classes] for kind in set(classes) - {None}])
+        self._animals = glances.animal_labels(model.card)
+        self._alarming = judge.concerns(np.eye(len(classes))) > 0
 
-    def look(self, picture: Picture, box: Box, *, only: np.ndarray | None = None) -> Look:
-        """`only` is a mask of the frame, at any size. What it leaves out is blanked."""
-        rgb = picture.rgb(box, self.size)
-        for mask in self._masks:
-            if mask.shared_area(box):
-                rgb = rgb.copy()
-                part(rgb, _within(mask, box))[:] = _BLANK
-        tile = cut(rgb, WHOLE, self.size)
-        if only is not None:
-            shown = cv2.morphologyEx(part(only, box) * 255, cv2.MORPH_CLOSE, np.ones((5, 5)))
-            share = resized(shown, self.size, self.size)[..., np.newaxis] / 255
-            tile = (tile * share + _BLANK * (1 - share)).astype(np.uint8)
-        scores = self._model.score(tile)
-        chances = scores.probabilities
-        verdict, concern = self._judge.decide(chances), self._judge.concern(chances)
-        return Look(box, rgb, scores, verdict, concern, float((self._classes @ chances).max()))
+    def look(self, picture: Picture, box: Box, odds: float = 1.0) -> Look:
+        rgb = self._pixels(picture, box)
+        return self._judged(box, rgb, self._score(Glance(box).tile(rgb, self.size), odds))
+
+    def look_at(self, picture: Picture, region: Region) -> Look:
+        look = self.look(picture, region.box, REGION_ODDS)
+        if look.concern < HINT_CONCERN or look.scores.probabilities.max() >= SURE_PROBABILITY:
+            return look
+        return self._again(picture, look, glances.at_body(region.body), REGION_ODDS)
+
+    def look_at_change(self, picture: Picture, box: Box, changed: np.ndarray) -> Look:
+        """`changed` is a mask of the frame, at any size. What it leaves out is blanked."""
+        rgb = self._pixels(picture, box)
+        shown = cv2.morphologyEx(part(changed, box) * 255, cv2.MORPH_CLOSE, np.ones((5, 5)))
+        share = resized(shown, self.size, self.size)[..., np.newaxis] / 255
+        tile = Glance(box).tile(rgb, self.size) * share + _BLANK * (1 - share)
+        return self._judged(box, rgb, self._score(tile.astype(np.uint8), REGION_ODDS))
 
     def follow(self, picture: Picture, region: Region) -> Look:
         """A region may take in the place that the animal has left, so its moving end comes next."""
-        look = self.look(picture, region.box)
-        if look.is_clear or not 0.15 < region.stirring.area / region.box.area < 0.6:
+        look, end = self.look_at(picture, region), region.stirring
+        if look.is_clear or end is None or not 0.15 < end.box.area / region.box.area < 0.6:
             return look
-        closer = self.look(picture, region.stirring)
+        closer = self.look_at(picture, end)
         return closer if closer.is_clear else look
 
     def search(self, picture: Picture, *, thorough: bool = False) -> list[Look]:
         """The whole picture, and its tiles unless that was clear. The most telling comes first."""
-        looks = [self.look(picture, WHOLE)]
-        if min(picture.size) >= MIN_TILED_SIDE * self.size and (thorough or not looks[0].is_clear):
-            parts = [self.look(picture, tile) for tile in tiles(*picture.size)]
+        whole = self.look(picture, WHOLE)
+        if glances.is_doubtful(whole.scores.probabilities, self._animals):
+            whole = self._again(picture, whole, glances.at_photo(*picture.size), 1.0)
+        looks = [whole]
+        if min(picture.size) >= MIN_TILED_SIDE * self.size and (thorough or not whole.is_clear):
+            parts = [self.look(picture, tile, TILE_ODDS) for tile in tiles(*picture.size)]
             parts.sort(key=lambda look: look.concern)
             looks += [*parts[:-1], self._closer(picture, parts[-1])]
         # Among many tiles one will hint at an animal by chance, so the whole outranks a hint.
@@ -100,11 +113,36 @@ class Eye:
         """
         if tile.verdict.level == Level.ALERT or tile.concern < HINT_CONCERN:
             return tile
-        best = max((self.look(picture, box) for box in quarters(tile.box)), key=lambda k: k.concern)
-        if best.concern < max(tile.concern, NAMING_PROBABILITY):
+        looks = (self.look(picture, box, QUARTER_ODDS) for box in quarters(tile.box))
+        best = max(looks, key=lambda look: look.concern)
+        if best.concern < tile.concern or best.verdict.level == Level.LOG:
             return tile
         person = max(tile.scores.person, best.scores.person)
         return replace(best, box=tile.box, rgb=tile.rgb, scores=replace(best.scores, person=person))
+
+    def _again(self, picture: Picture, first: Look, further: list[Glance], odds: float) -> Look:
+        tiles = (glance.tile(self._pixels(picture, glance.box), self.size) for glance in further)
+        scores = [first.scores, *(self._score(tile, odds) for tile in tiles)]
+        chances = glances.merged([each.probabilities for each in scores])
+        return self._judged(first.box, first.rgb, Scores(chances, max(s.person for s in scores)))
+
+    def _pixels(self, picture: Picture, box: Box) -> np.ndarray:
+        rgb = picture.rgb(box, self.size)
+        for mask in self._masks:
+            if mask.shared_area(box):
+                rgb = rgb.copy()
+                part(rgb, _within(mask, box))[:] = _BLANK
+        return rgb
+
+    def _score(self, tile: np.ndarray, odds: float) -> Scores:
+        scores = self._model.score(tile)
+        chances = scores.probabilities * np.where(self._alarming, odds, 1)
+        return replace(scores, probabilities=chances / chances.sum())
+
+    def _judged(self, box: Box, rgb: np.ndarray, scores: Scores) -> Look:
+        chances = scores.probabilities
+        verdict, concern = self._judge.decide(chances), self._judge.concern(chances)
+        return Look(box, rgb, scores, verdict, concern, float((self._classes @ chances).max()))
 
 
 def _class_of(lineage: Lineage) -> Taxon | None:

@@ -11,6 +11,8 @@ from trapline.sensing import Box
 
 CONTEXT = 1.2
 """A crop's side, in lengths of what changed."""
+MAX_STRETCH = 2.0
+"""How much longer than wide a body's box may be, since the model sees it as a square."""
 MIN_CROP_SHARE, MIN_CROP_PX = 0.08, 64
 """Of the frame's longer side, and in its own pixels. A smaller crop is only a blur."""
 JOIN_SHARE = 0.025
@@ -21,18 +23,21 @@ MAX_TILES_ALONG = 6
 QUARTER_SHARE = 0.62
 
 Window = tuple[slice, slice]
+Pair = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Region:
     box: Box
     """Square in pixels where the frame allows, with some context."""
+    body: Box
+    """What changed, without context."""
     window: Window
     """The thumbnail's rows and columns that changed."""
     changed: np.ndarray
     """A mask of the thumbnail's size. It may hold other regions too."""
     weight: float
-    stirring: Box
+    stirring: "Region | None" = None
     """The part that has moved since the last look."""
 
     @property
@@ -80,9 +85,11 @@ def regions_of(
             continue
         x, y = x + columns.start, y + rows.start
         side = max(CONTEXT * (max(across, down) + 2), min_side)
-        box = _square(x + across / 2, y + down / 2, side, width, height)
+        middle, least = (x + across / 2, y + down / 2), side / CONTEXT / MAX_STRETCH
+        box = _about(middle, (side, side), (width, height))
+        body = _about(middle, (max(across, least), max(down, least)), (width, height))
         weight = float(strength[rows, columns][where].sum())
-        regions.append(Region(box, np.s_[y : y + down, x : x + across], mask, weight, box))
+        regions.append(Region(box, body, np.s_[y : y + down, x : x + across], mask, weight))
     regions.sort(key=lambda region: -region.weight)
     return [
         region
@@ -98,7 +105,11 @@ def tiles(width: int, height: int) -> list[Box]:
     def centres(length: int) -> list[float]:
         return list(np.linspace(side / 2, length - side / 2, math.ceil(length / side / 0.95)))
 
-    return [_square(x, y, side, width, height) for y in centres(height) for x in centres(width)]
+    return [
+        _about((x, y), (side, side), (width, height))
+        for y in centres(height)
+        for x in centres(width)
+    ]
 
 
 def quarters(box: Box) -> list[Box]:
@@ -111,12 +122,11 @@ def quarters(box: Box) -> list[Box]:
     ]
 
 
-def _square(x: float, y: float, side: float, width: int, height: int) -> Box:
-    """About a centre, and pushed back into the frame."""
-    across, down = min(side / width, 1.0), min(side / height, 1.0)
-    left = float(min(max(x / width - across / 2, 0.0), 1 - across))
-    top = float(min(max(y / height - down / 2, 0.0), 1 - down))
-    return Box(left, top, left + float(across), top + float(down))
+def _about(middle: Pair, sides: Pair, frame: Pair) -> Box:
+    """From pixels, and pushed back into the frame."""
+    shares = np.minimum(np.divide(sides, frame), 1.0)
+    corner = np.clip(np.divide(middle, frame) - shares / 2, 0.0, 1 - shares)
+    return Box(*corner.tolist(), *(corner + shares).tolist())
 
 
 def _is_part(box: Box, of: Box) -> bool:

@@ -11,6 +11,7 @@ from trapline_training.pictures.head import Head, unit, with_ones
 from trapline_training.pictures.kinds import Kind, imagenet_kinds
 
 RIDGE = 1.0
+BALANCE = 0.65
 PROTOTYPE_LENGTH = 0.6
 """Real crops lie partly along their class's direction, so a prototype is shorter than they are."""
 PROTOTYPE_WEIGHT, PEOPLE_WEIGHT = 10.0, 3.0
@@ -22,7 +23,7 @@ CLAIMED_SHARE = 0.08
 UNFAMILIAR_QUANTILE = 0.02
 """The share of a taught label's own photos that may lose to "other lizard" and the like."""
 MAX_HEAD_START = 0.4
-_KIND_SHARPNESS = np.geomspace(0.4, 1.4, 9)
+_KIND_SHARPNESS = np.geomspace(0.3, 1.2, 10)
 _LABEL_SHARPNESS = np.geomspace(4, 24, 14)
 
 
@@ -73,8 +74,8 @@ def fit_head(lesson: Lesson) -> tuple[Head, np.ndarray]:
 
 
 def _balance(targets: np.ndarray) -> np.ndarray:
-    """Halfway between counting every view alike and counting every label alike."""
-    return np.asarray(np.bincount(targets)[targets] ** -0.5, np.float32)
+    """Between counting every view alike and counting every label alike."""
+    return np.asarray(np.bincount(targets)[targets] ** -BALANCE, np.float32)
 
 
 def _wanted(targets: np.ndarray, person: np.ndarray, count: int) -> np.ndarray:

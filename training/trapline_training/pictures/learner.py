@@ -5,6 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from trapline.camera import glances
+from trapline.camera.crops import part
 from trapline.camera.images import read_image
 from trapline.card import Card
 from trapline.errors import ConfigError
@@ -24,9 +26,9 @@ from trapline_training.recipe import RecipeOptions
 
 DEFAULT_SIZE_PX = 224
 SIZES_PX = range(64, 641)
-USUAL_VIEWS = 2400
+USUAL_VIEWS = 5600
 """A small data set gets more views of each photo, up to about this many in all."""
-LEAST_VIEWS, MOST_VIEWS = 2, 8
+LEAST_VIEWS, MOST_VIEWS = 3, 8
 EMPTY_VIEWS, PERSON_VIEWS = 240, 60
 RENDERED_VIEWS = EMPTY_VIEWS + PERSON_VIEWS
 INNER_FOLDS = 3
@@ -38,12 +40,23 @@ class FittedPictures:
     head: Head
     extractor: Extractor
     photos: list[Picture]
+    further: list[list[Picture]]
+    """For each photo, the glances that a station takes if the first leaves it in doubt."""
 
     def predict(self, indices: np.ndarray) -> np.ndarray:
-        return self.head.predict(self.extractor.features([self.photos[i] for i in indices]))
+        rows = self._probabilities([self.photos[index] for index in indices])
+        animals = glances.animal_labels(self.card)
+        if doubted := [at for at, row in enumerate(rows) if glances.is_doubtful(row, animals)]:
+            more = self._probabilities([p for at in doubted for p in self.further[indices[at]]])
+            for at, others in zip(doubted, np.split(more, len(doubted)), strict=True):
+                rows[at] = glances.merged([rows[at], *others])
+        return rows
 
     def graph(self) -> bytes:
         return self.head.onto(self.extractor.graph)
+
+    def _probabilities(self, pictures: list[Picture]) -> np.ndarray:
+        return self.head.predict(self.extractor.features(pictures))
 
 
 class PictureLearner:
@@ -62,8 +75,10 @@ class PictureLearner:
         )
         usual = int(np.clip(USUAL_VIEWS // len(dataset.examples), LEAST_VIEWS, MOST_VIEWS))
         self._views = options.views or usual
+        photos = [(example, digest(example.path)) for example in dataset.examples]
+        self._further = [self._glances_at(*photo) for photo in photos]
         self._pictures = [
-            *(picture for example in dataset.examples for picture in self._views_of(example)),
+            *(picture for photo in photos for picture in self._views_of(*photo)),
             *(
                 Picture(f"rendered {number}", partial(views.rendered_view, number, self._size))
                 for number in range(EMPTY_VIEWS)
@@ -109,11 +124,19 @@ class PictureLearner:
             # The tuned blocks have seen every inner fold, so the calibration stays the frozen one.
             tuned, _ = fit_head(replace(lesson, features=extractor.features(pictures)))
             head = replace(head, centre=tuned.centre, weights=tuned.weights, person=tuned.person)
-        return FittedPictures(card, head, extractor, self._pictures[:: self._views])
+        return FittedPictures(card, head, extractor, self._pictures[:: self._views], self._further)
 
-    def _views_of(self, example: Example) -> list[Picture]:
+    def _glances_at(self, example: Example, content: str) -> list[Picture]:
+        def make(number: int) -> np.ndarray:
+            photo = read_image(example.path, min_side=round(self._size / glances.NEAREST_SHARE))
+            glance = glances.at_photo(photo.shape[1], photo.shape[0])[number]
+            return glance.tile(part(photo, glance.box), self._size)
+
+        numbers = range(len(glances.at_photo(1, 1)))
+        return [Picture(f"{content} glance {n}", partial(make, n)) for n in numbers]
+
+    def _views_of(self, example: Example, content: str) -> list[Picture]:
         is_nothing = self._dataset.taxonomy.lineage(example.label)[0].name == NOTHING
-        content = digest(example.path)
 
         def make(number: int) -> np.ndarray:
             rng = np.random.default_rng([int(content, 16), number])

@@ -12,13 +12,17 @@ _EARTH_RGB = np.array(
 )
 
 
-def random_square(
-    picture: np.ndarray, size: int, rng: np.random.Generator, least: float
-) -> np.ndarray:
+def random_box(rng: np.random.Generator, least: float) -> Box:
     """A part whose sides are at least `least` of the picture's."""
     side = rng.uniform(least, 1)
     left, top = rng.uniform(0, 1 - side, 2)
-    return cut(picture, Box(left, top, left + side, top + side), size)
+    return Box(left, top, left + side, top + side)
+
+
+def random_square(
+    picture: np.ndarray, size: int, rng: np.random.Generator, least: float
+) -> np.ndarray:
+    return cut(picture, random_box(rng, least), size)
 
 
 def ground(size: int, rng: np.random.Generator) -> np.ndarray:
@@ -59,7 +63,7 @@ def _clouds(size: int, rng: np.random.Generator, roughness: float = 0.5) -> np.n
     total: np.ndarray = np.zeros((2, 2), np.float32)
     for octave, cells in enumerate((3, 6, 12, 24, 48, 96)):
         total = cv2.resize(total, (cells, cells), interpolation=cv2.INTER_CUBIC)
-        total += rng.standard_normal((cells, cells), np.float32) * roughness**octave
+        total = total + rng.standard_normal((cells, cells), np.float32) * roughness**octave
     total = cv2.resize(total, (size, size), interpolation=cv2.INTER_CUBIC)
     return np.asarray((total - total.mean()) / total.std())
 

@@ -4,16 +4,16 @@ import numpy as np
 
 from trapline.card import Card, Thresholds
 from trapline.terms import Sense
-from trapline.verdict import NAMING_PROBABILITY, Judge
+from trapline.verdict import Judge
 from trapline.watchlist import DEFAULT_LIST, WatchList
 
-FALSE_SHARE_OF_PHOTOS = 0.005
-FALSE_SHARE_OF_VIEWS = 0.01
+FALSE_SHARE_OF_PHOTOS = 0.01
+FALSE_SHARE_OF_VIEWS = 0.015
 """Of single distant views. A visit's mean over several errs less often."""
-LEAST_ALERT, LEAST_UNTRIED_ALERT, MOST_ALERT = NAMING_PROBABILITY, 0.85, 0.95
+LEAST_ALERT, LEAST_UNTRIED_ALERT, MOST_ALERT = 0.3, 0.7, 0.95
 """Without enough harmless photos, the folds cannot show how often the world fools a model."""
 ENOUGH_HARMLESS_PHOTOS = 100
-REVIEW = 0.3
+REVIEW = 0.2
 
 UNTRIED = Thresholds(alert=LEAST_UNTRIED_ALERT, pooled=LEAST_UNTRIED_ALERT, review=REVIEW)
 

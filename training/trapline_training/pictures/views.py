@@ -1,30 +1,59 @@
 """Shows a photo as a camera trap would: small, loosely cut, blurred, dim or in infrared grey."""
 
+from enum import Enum, auto
+
 import cv2
 import numpy as np
 
 from trapline.camera.crops import WHOLE, cut, part, resized
 from trapline.sensing import Box
 from trapline_training.pictures.samples import person
-from trapline_training.pictures.scenery import empty_view, ground, random_square, to_pixels
+from trapline_training.pictures.scenery import (
+    empty_view,
+    ground,
+    random_box,
+    random_square,
+    to_pixels,
+)
 
 ANIMAL_PX = (80, 190)
 """How long an animal's photo is in a distant view, before the crop is enlarged for the model."""
 GREY_SHARE = 0.45
 
 
+class Shot(Enum):
+    CLOSE = auto()
+    TIGHT = auto()
+    """From afar, and cut around the body."""
+    LOOSE = auto()
+    """From afar, with ground around it."""
+
+
+_SHOTS = (Shot.TIGHT, Shot.CLOSE, Shot.TIGHT, Shot.LOOSE, Shot.TIGHT, Shot.CLOSE, Shot.LOOSE)
+_IN_GREY = (True, False, False, True, True, False, False)
+
+
 def view(photo: np.ndarray, number: int, size: int, rng: np.random.Generator) -> np.ndarray:
-    """View 0 is the photo as it is. Of the later ones, a third are close and the rest distant."""
+    """View 0 is the photo as it is. The later ones take the shots in turn."""
     if number == 0:
         return cut(photo, WHOLE, size)
-    turned = np.ascontiguousarray(photo[:, ::-1] if rng.random() < 0.5 else photo)
-    if not is_distant(number):
-        return random_square(turned, size, rng, 0.65)
-    return as_trap_sees(_from_afar(turned, rng), size, rng)
+    turn = (number - 1) % len(_SHOTS)
+    photo = np.ascontiguousarray(photo[:, :: rng.choice([-1, 1])])
+    if _SHOTS[turn] == Shot.CLOSE:
+        return random_square(photo, size, rng, 0.65)
+    scale = rng.uniform(*ANIMAL_PX) / max(photo.shape[:2])
+    height, width = (max(8, round(side * scale)) for side in photo.shape[:2])
+    small = resized(photo, width, height)
+    if _SHOTS[turn] == Shot.TIGHT:
+        scene = part(small, random_box(rng, 0.7))
+    else:
+        scene = ground(round(max(height, width) * rng.uniform(1, 1.35)), rng)
+        _blend(small, scene, rng)
+    return as_trap_sees(scene, size, rng, grey=_IN_GREY[turn])
 
 
 def is_distant(number: int) -> bool:
-    return number > 0 and number % 3 != 2
+    return number > 0 and _SHOTS[(number - 1) % len(_SHOTS)] != Shot.CLOSE
 
 
 def background_view(
@@ -45,9 +74,11 @@ def rendered_view(number: int, size: int) -> np.ndarray:
     return as_trap_sees(empty_view(int(rng.integers(90, 260)), rng), size, rng)
 
 
-def as_trap_sees(picture: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+def as_trap_sees(
+    picture: np.ndarray, size: int, rng: np.random.Generator, *, grey: bool | None = None
+) -> np.ndarray:
     values: np.ndarray = picture.astype(np.float32)
-    if rng.random() < GREY_SHARE:
+    if rng.random() < GREY_SHARE if grey is None else grey:
         # Leaves and skin reflect infrared unlike visible light, so no one mix of colours is right.
         values = np.repeat(values @ rng.dirichlet([4, 5, 2])[:, None], 3, axis=2)
     values = 255 * (values / 255) ** rng.uniform(0.75, 1.4) * rng.uniform(0.65, 1.15)
@@ -61,18 +92,8 @@ def as_trap_sees(picture: np.ndarray, size: int, rng: np.random.Generator) -> np
     return cut(np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR)), WHOLE, size)
 
 
-def _from_afar(photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The photo, faded at its edges into rendered ground, cut tightly or in a loose square."""
-    scale = rng.uniform(*ANIMAL_PX) / max(photo.shape[:2])
-    height, width = (max(8, round(side * scale)) for side in photo.shape[:2])
-    side = round(max(height, width) * rng.uniform(1, 1.35))
-    scene = ground(side, rng)
-    place = _blend(resized(photo, width, height), scene, rng)
-    return scene if rng.random() < 0.5 else place
-
-
-def _blend(photo: np.ndarray, scene: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Lays the photo somewhere in the scene, and returns that place."""
+def _blend(photo: np.ndarray, scene: np.ndarray, rng: np.random.Generator) -> None:
+    """Lays the photo somewhere in the scene, faded at its edges."""
     height, width = photo.shape[:2]
     top, left = rng.integers(len(scene) - height + 1), rng.integers(len(scene) - width + 1)
     y, x = np.abs(np.linspace(-1, 1, height))[:, None], np.abs(np.linspace(-1, 1, width))
@@ -81,7 +102,6 @@ def _blend(photo: np.ndarray, scene: np.ndarray, rng: np.random.Generator) -> np
     cover = np.clip((1.05 - distance) / rng.uniform(0.05, 0.3), 0, 1)[..., None]
     place = scene[top : top + height, left : left + width]
     place[:] = photo * cover + place * (1 - cover)
-    return place
 
 
 def person_view(number: int, size: int) -> np.ndarray:
