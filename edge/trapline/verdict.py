@@ -12,7 +12,7 @@ from trapline.watchlist import Rule, WatchList
 
 NAMING_PROBABILITY = 0.5
 """A verdict names the narrowest taxon that is more likely than not."""
-CLEAR_SHARE = 0.75
+CLEAR_SHARE = 0.6
 """Where a rule fires on less, a taxon is named if it holds this much of the rule's probability."""
 
 

@@ -128,7 +128,7 @@ def test_the_loader_wants_exactly_timm_s_tensors_for_b3():
 def test_b3_goes_from_timm_s_tensors_through_training_to_the_station(tmp_path, own_cache):
     weights, model = write_random_b3(tmp_path / "b3.safetensors"), tmp_path / "b3.tflite"
     data = write_classes(tmp_path / "photos")
-    options = ("--weights", weights, "--size", 64, "--views", 2)
+    options = ("--weights", weights, "--size", 96, "--views", 2)
     result = trapline("train", data, "-o", model, *options)
     assert result.returncode == 0, result.stderr
     assert Model(model).card.backbone == "efficientnetv2-b3"
@@ -148,11 +148,11 @@ def test_b3_goes_from_timm_s_tensors_through_training_to_the_station(tmp_path, o
 def test_fine_tuning_changes_the_backbone_and_scores_the_file_that_it_exports(tmp_path, own_cache):
     dataset = load_dataset([write_classes(tmp_path / "photos")])
     every = np.arange(len(dataset.examples))
-    options = RecipeOptions("efficientnetv2-b0", size_px=64, fine_tune=True, views=2)
+    options = RecipeOptions("efficientnetv2-b0", size_px=96, fine_tune=True, views=2)
     fitted = PictureLearner(dataset, options).fit(every[1:], every)
-    frozen = PictureLearner(dataset, RecipeOptions(options.backbone, size_px=64, views=2))
+    frozen = PictureLearner(dataset, RecipeOptions(options.backbone, size_px=96, views=2))
     assert fitted.extractor.graph != frozen.fit(every[1:], every).extractor.graph
     (tmp_path / "tuned.tflite").write_bytes(pack(fitted.graph(), fitted.card))
-    tile = cut(read_image(dataset.examples[0].path), WHOLE, 64)
+    tile = cut(read_image(dataset.examples[0].path), WHOLE, 96)
     exported = Model(tmp_path / "tuned.tflite").score(tile).probabilities
     assert exported == pytest.approx(fitted.predict(every[:1])[0], abs=1e-4)

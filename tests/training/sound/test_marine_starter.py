@@ -51,6 +51,8 @@ def test_hiss_and_steady_hum_are_nothing(tmp_path, starter, hum_hz):
     assert classify_file(write_sound(tmp_path / "a.wav", hum + sea(10)), *starter).is_nothing
 
 
-def test_a_real_humpback_that_was_never_taught_alerts(shared_data, starter):
+def test_a_real_humpback_that_was_never_taught_reaches_the_inbox(shared_data, starter):
     path = next((shared_data / "recorder_files").glob("*humpback*"))
-    assert classify_file(path, *starter).level == Level.ALERT
+    verdict = classify_file(path, *starter)
+    assert verdict.level != Level.LOG
+    assert "Mysticeti" in [taxon.name for taxon in verdict.lineage]

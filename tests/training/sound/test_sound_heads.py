@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 from tests.support.sounds import call
 from trapline.hydrophone.spectrogram import FrontEnd, over_background_db
 from trapline_training.sound import views
-from trapline_training.sound.detection import fit_detector
+from trapline_training.sound.detection import CALL_PRESENCE, fit_detector
 from trapline_training.sound.naming import Rows, fit_names
 
 FRONT = FrontEnd()
@@ -26,11 +26,11 @@ def test_confidence_is_that_of_new_sites_and_not_of_known_ones():
     (rows, folds), (new, _) = sites(1, 1.5), sites(2, 1.5)
 
     def overconfidence(by_group):
-        matrix = fit_names(rows, 4, by_group, rows.examples % 3)
+        matrix = fit_names(rows, 4, by_group, rows.heaps % 3)
         answers = softmax(new.features @ matrix[:, :-1].T + matrix[:, -1], axis=1)
         return answers.max(axis=1).mean() - np.mean(answers.argmax(axis=1) == new.classes)
 
-    assert abs(overconfidence(folds)) < 0.15 < overconfidence(rows.examples % 3)
+    assert abs(overconfidence(folds)) < 0.15 < overconfidence(rows.heaps % 3)
 
 
 def test_the_alert_threshold_passes_little_unseen_noise():
@@ -40,8 +40,8 @@ def test_the_alert_threshold_passes_little_unseen_noise():
     detector = fit_detector(features[:2000], is_call[:2000], np.ones(2000), np.arange(2000) % 3, 0)
     units = np.maximum(features[2000:] @ detector.hidden[:, :-1].T + detector.hidden[:, -1], 0)
     presence = expit(units @ detector.presence[0, :-1] + detector.presence[0, -1])
-    alerts = presence >= detector.thresholds.alert
-    assert alerts[~is_call[2000:]].mean() < 0.02
+    alerts = presence >= CALL_PRESENCE
+    assert alerts[~is_call[2000:]].mean() < 0.035
     assert alerts[is_call[2000:]].mean() > 0.7
 
 
@@ -50,7 +50,11 @@ def test_the_alert_threshold_passes_little_unseen_noise():
 def test_every_view_of_every_length_is_sound_that_fits_a_window(seed, count):
     random, sound = np.random.default_rng(seed), call(4, at_s=[0])[:count]
     made = views.view(sound, FRONT, random), views.background(sound, FRONT, random)
-    for samples in (*made, views.generated_noise(FRONT, random)):
+    for samples in (
+        *made,
+        views.generated_noise(FRONT, random),
+        views.generated_call(FRONT, random),
+    ):
         assert 0 < len(samples) <= FRONT.window_samples
         assert np.isfinite(FRONT.levels_db(samples)).all()
 

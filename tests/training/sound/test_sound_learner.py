@@ -38,7 +38,7 @@ def dataset(tmp_path_factory):
     add(np.r_[np.zeros(120_000), call(70, at_s=[3, 50, 60])])
     add(call(30, at_s=[20]), span_s=(19.5, 22))
     add(np.zeros(24000))
-    add(sea(3, seed=1), "vessel", other=True)
+    add(sea(3, seed=1), "fish", other=True)
     return Dataset("calls", Sense.HYDROPHONE, tuple(examples), shipped())
 
 
@@ -101,8 +101,18 @@ def test_one_call_at_two_rates_scores_alike_in_evaluation_and_station(
 def test_very_few_examples_from_one_site_still_give_a_model(dataset, learner, indices):
     fitted = learner.fit(np.array(indices), np.zeros(len(dataset.examples), int))
     names = [label.name for label in fitted.card.labels]
-    assert set(names) == {"nothing", *(dataset.examples[index].label for index in indices)}
+    assert set(names) == {
+        "nothing",
+        "Cetacea",
+        *(dataset.examples[index].label for index in indices),
+    }
     assert names[fitted.predict(np.array([0]))[0].argmax()] == LOW
+
+
+def test_an_animal_among_the_others_is_background_and_no_call(dataset, learner):
+    fitted = learner.fit(np.array([0, 1, 21]), np.arange(len(dataset.examples)))
+    roots = {label.name: label.lineage[0].name for label in fitted.card.labels}
+    assert (roots["fish"], roots[LOW]) == ("nothing", "Animalia")
 
 
 def test_calls_that_are_only_silence_are_refused(dataset, learner):

@@ -109,6 +109,10 @@ class Graft:
         shape = np.zeros(self._shape(x)).sum(axis=tuple(axes), keepdims=keep).shape
         return self._operator(name, [x, self.constant(np.array(axes), np.int32)], shape, options)
 
+    def flat(self, x: Tensor) -> Tensor:
+        shape = (1, int(np.prod(self._shape(x))))
+        return self._operator("RESHAPE", [x, self.constant(np.array(shape), np.int32)], shape)
+
     def join(self, *vectors: Tensor) -> Tensor:
         options = schema.ConcatenationOptionsT()
         options.axis = 1

@@ -13,7 +13,7 @@ from trapline_training.network.graft import Graft
 from trapline_training.pictures.extractor import Features
 from trapline_training.pictures.kinds import Kind, imagenet_kinds
 
-SCORE_VOTE = 9.0
+SCORE_VOTE = 8.0
 """What a fitted score of 1 weighs against the logarithm of ImageNet's probability."""
 IMAGENET_FLOOR = 0.003
 """Bounds ImageNet's veto, because it also misses animals that are small, grey or blurred."""

@@ -9,7 +9,6 @@ from trapline.camera import glances
 from trapline.camera.crops import part
 from trapline.camera.images import read_image
 from trapline.card import Card
-from trapline.errors import ConfigError
 from trapline.taxonomy import NOTHING, UNFAMILIAR
 from trapline.terms import Sense
 from trapline_training.cache import digest
@@ -25,7 +24,6 @@ from trapline_training.pictures.tuning import Tuner
 from trapline_training.recipe import RecipeOptions
 
 DEFAULT_SIZE_PX = 224
-SIZES_PX = range(64, 641)
 USUAL_VIEWS = 5600
 """A small data set gets more views of each photo, up to about this many in all."""
 LEAST_VIEWS, MOST_VIEWS = 3, 8
@@ -63,8 +61,6 @@ class PictureLearner:
     def __init__(self, dataset: Dataset, options: RecipeOptions) -> None:
         self._dataset, self._options = dataset, options
         self._size = options.size_px or DEFAULT_SIZE_PX
-        if self._size not in SIZES_PX:
-            raise ConfigError(f"the input size must be from {SIZES_PX[0]} to {SIZES_PX[-1]} px")
         name = options.backbone or backbones.DEFAULT_BACKBONE
         self._pretrained = backbones.find(name, options.weights)
         self._extractor = Extractor.from_pretrained(

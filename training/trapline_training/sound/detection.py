@@ -8,7 +8,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
@@ -18,22 +18,21 @@ from trapline.card import Thresholds
 HIDDEN_UNITS = 32
 DRAWS = 6000
 """Rows drawn for each network, half of them calls."""
-EPOCHS = 6
-PENALTY = 1.0
+EPOCHS = 10
+PENALTY = 3.0
 PRIOR_ODDS = 1 / 4
 """Of a call, against another sound that stands out."""
-FALSE_SHARE = 0.01
-"""How many held-out windows of noise may reach the alert threshold."""
-ALERT_RANGE = (0.75, 0.9)
-"""Any higher, and a little doubt about the group would silence a certain call."""
-REVIEW_PROBABILITY = 0.6
+FALSE_SHARE = 0.02
+"""How many held-out windows of noise may pass for a call. Most of that noise is hard on purpose."""
+CALL_PRESENCE = 0.65
+THRESHOLDS = Thresholds(alert=0.6, pooled=0.6, review=0.5)
+"""A little under CALL_PRESENCE, so that some doubt about the group does not silence a call."""
 
 
 @dataclass(frozen=True)
 class Detector:
     hidden: np.ndarray
     presence: np.ndarray
-    thresholds: Thresholds
 
 
 def fit_detector(
@@ -51,11 +50,10 @@ def fit_detector(
         hidden, output = networks[-1]
         units = np.maximum(features[test] @ hidden[:, :-1].T + hidden[:, -1], 0)
         held_out[test] = units @ output[:-1] + output[-1]
-    slope, intercept, alert = _calibration(held_out, is_call, chances)
+    slope, intercept = _calibration(held_out, is_call, chances)
     outputs = np.array([output for _, output in networks]) * slope / len(networks)
     presence = np.append(outputs[:, :-1], outputs[:, -1].sum() + intercept)[np.newaxis]
-    thresholds = Thresholds(alert=alert, pooled=alert, review=REVIEW_PROBABILITY)
-    return Detector(np.vstack([hidden for hidden, _ in networks]), presence, thresholds)
+    return Detector(np.vstack([hidden for hidden, _ in networks]), presence)
 
 
 def _network(
@@ -74,13 +72,11 @@ def _network(
 
 def _calibration(
     logits: np.ndarray, is_call: np.ndarray, chances: np.ndarray
-) -> tuple[float, float, float]:
-    """Platt's slope and intercept, and the alert threshold. Hard noise makes it more cautious."""
+) -> tuple[float, float]:
+    """Platt's slope and intercept. Hard noise lowers the intercept."""
     weights = chances * np.where(is_call, PRIOR_ODDS, 1) * len(logits)
     platt = LogisticRegression().fit(logits[:, np.newaxis], is_call, weights)
     slope, intercept = max(float(platt.coef_[0, 0]), 0.0), float(platt.intercept_[0])
     noise = slope * logits[~is_call] + intercept
     needed = np.quantile(noise, 1 - FALSE_SHARE, weights=chances[~is_call], method="inverted_cdf")
-    alert = float(np.clip(expit(needed), *ALERT_RANGE))
-    flatter = min(1.0, logit(alert) / max(needed, 1e-9))
-    return slope * flatter, intercept * flatter, round(alert, 3)
+    return slope, intercept - max(0.0, float(needed - logit(CALL_PRESENCE)))

@@ -2,7 +2,7 @@
 
 import heapq
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import cycle, islice
@@ -20,13 +20,13 @@ from trapline_training.sound import views
 CALL_VIEWS = 4
 NOISE_VIEWS = 16
 """Recordings of noise are few, and worth more than any that is generated."""
-GENERATED_NOISES = 1200
+GENERATED_NOISES, GENERATED_CALLS = 1600, 800
 MAX_TAUGHT_WINDOWS = 48
 CALLING_SHARE = 0.25
 """Of a long recording of an animal, only this most eventful share is taken to hold its calls."""
 
-_VERSION = 1
-_NOISES_PER_KEY = 20
+_VERSION = 2
+_SOUNDS_PER_KEY = 20
 
 
 class Kind(IntEnum):
@@ -74,15 +74,22 @@ class Embedder:
         return embedded
 
     def generated_noise(self) -> np.ndarray:
+        return self._generated(views.generated_noise, GENERATED_NOISES, "Generating sea noise")
+
+    def generated_calls(self) -> np.ndarray:
+        return self._generated(views.generated_call, GENERATED_CALLS, "Generating calls")
+
+    def _generated(
+        self, make: Callable[[FrontEnd, np.random.Generator], np.ndarray], count: int, task: str
+    ) -> np.ndarray:
         def embed(seed: int) -> np.ndarray:
-            random = np.random.default_rng([seed, _VERSION])
-            sounds = (views.generated_noise(self._front, random) for _ in range(_NOISES_PER_KEY))
+            random = np.random.default_rng([seed, count])
+            sounds = (make(self._front, random) for _ in range(_SOUNDS_PER_KEY))
             return np.concatenate([self._features(self._front.levels_db(s)) for s in sounds])
 
-        seeds = range(GENERATED_NOISES // _NOISES_PER_KEY)
-        keys = [digest(self._key, "noise", seed) for seed in seeds]
-        vectors = cached_vectors(keys, seeds, embed, task="Generating sea noise")
-        return np.concatenate(vectors).reshape(-1, self._width)
+        seeds = range(count // _SOUNDS_PER_KEY)
+        keys = [digest(self._key, make.__name__, count, seed) for seed in seeds]
+        return np.concatenate(cached_vectors(keys, seeds, embed, task=task)).reshape(count, -1)
 
     def _embed(self, recording: Recording, example: Example, call: bool, seed: str) -> np.ndarray:
         front, rows = self._front, []

@@ -12,14 +12,14 @@ from trapline.hydrophone.bouts import Bouts, Window
 from trapline.hydrophone.recordings import Recording
 from trapline.hydrophone.spectrogram import FrontEnd
 from trapline.model import Graph
-from trapline.taxonomy import NOTHING
+from trapline.taxonomy import NOTHING, Lineage
 from trapline.terms import Sense
 from trapline_training.dataset import Dataset
 from trapline_training.folds import deal
 from trapline_training.network import backbones
 from trapline_training.network.graft import Graft
 from trapline_training.recipe import RecipeOptions
-from trapline_training.sound.detection import fit_detector
+from trapline_training.sound.detection import THRESHOLDS, fit_detector
 from trapline_training.sound.embedding import Embedded, Embedder, Kind
 from trapline_training.sound.head import Head
 from trapline_training.sound.naming import Rows, fit_names
@@ -30,6 +30,10 @@ logger = logging.getLogger(__name__)
 INNER_FOLDS = 3
 RECORDED_NOISE_SHARE = 0.4
 """Of the detector's attention to noise, what the user's recordings get if there are any."""
+GENERATED_CALL_SHARE = 0.25
+GENERATED_EXAMPLES = 42
+WHALES = "Cetacea"
+"""The label of generated calls, which a data set gets if it has a whale or a dolphin."""
 WIDE_BAND = FrontEnd(rate_hz=48000, high_hz=20000)
 WIDE_BAND_SHARE = 0.9
 """The band widens only if nearly all calls were recorded in it, or the rate would name them."""
@@ -78,67 +82,74 @@ class SoundLearner:
         self._trunk = trunk_graph(pretrained, self._front, quantize=options.quantize)
         embedder = Embedder(self._trunk, self._front)
         self._embedded = embedder.examples(dataset.examples, self._is_call.tolist())
-        self._generated = embedder.generated_noise()
+        self._generated = {NOTHING: embedder.generated_noise()}
+        lineages = map(dataset.taxonomy.lineage, set(self._labels[self._is_call]))
+        if any(taxon.name == WHALES for lineage in lineages for taxon in lineage):
+            self._generated[WHALES] = embedder.generated_calls()
 
     def fit(self, indices: np.ndarray, groups: np.ndarray) -> FittedSound:
-        features, examples, kinds = self._rows(indices)
+        features, examples, labels, kinds = self._rows(indices)
         recorded = (examples != _GENERATED) & (kinds != Kind.BACKGROUND)
-        is_call = recorded & self._is_call[examples]
-        if not is_call.any():
+        is_call = np.where(recorded, self._is_call[examples], labels == WHALES)
+        if not (is_call & recorded).any():
             raise InputError("the calls to learn from are missing or hold only silence")
-        labels = np.where(recorded, self._labels[examples], NOTHING)
         mean, scale = _standardise(features)
         by_group, at_random = (
             self._inner_folds(indices, numbers, examples)
             for numbers in (groups, np.arange(len(groups)))
         )
         owners = np.where(recorded, examples, len(groups) + np.arange(len(examples)))
-        # The trunk gives each band's mean, which names best, and then its peak, which detects best.
-        means, peaks = np.split(np.arange(features.shape[1]), 2)
         detector = fit_detector(
-            features[:, peaks[0] :],
+            features,
             is_call,
             _weights(labels, owners, is_call, recorded),
-            by_group if len(set(by_group[is_call])) > 1 else at_random,
+            by_group if len(set(by_group[is_call & recorded])) > 1 else at_random,
             self._seed,
         )
-        names, matrices = [], []
+        # A recording weighs as much as all its views, and what was generated as a few recordings.
+        heaps = 2 * np.where(recorded, owners, len(groups) + owners % GENERATED_EXAMPLES)
+        heaps += kinds == Kind.TAUGHT
+        lineages, matrices = {}, []
         for side in (True, False):
             ours, rows = indices[self._is_call[indices] == side], is_call == side
-            known = np.unique([*self._labels[ours], *([] if side else [NOTHING])])
-            taught = Rows(
-                features[rows, : peaks[0]], known.searchsorted(labels[rows]), owners[rows]
-            )
+            known = np.unique([*self._labels[ours], *labels[rows]])
+            taught = Rows(features[rows], known.searchsorted(labels[rows]), heaps[rows])
             matrix = fit_names(taught, len(known), by_group[rows], at_random[rows])
-            matrices.append(_on_raw(matrix, means, mean, scale))
-            names += known.tolist()
+            matrices.append(_on_raw(matrix, mean, scale))
+            lineages |= {name: self._lineage(name, side) for name in known.tolist()}
         counts = Counter(self._labels[indices].tolist())
         card = Card(
             name="sound",
             sense=Sense.HYDROPHONE,
             backbone=self._backbone,
             labels=tuple(
-                Label(
-                    name=name, lineage=self._dataset.taxonomy.lineage(name), examples=counts[name]
-                )
-                for name in names
+                Label(name=name, lineage=lineage, examples=counts[name])
+                for name, lineage in lineages.items()
             ),
             preprocessing=self._front.model_dump(),
-            thresholds=detector.thresholds,
+            thresholds=THRESHOLDS,
         )
-        head = Head(_on_raw(detector.hidden, peaks, mean, scale), detector.presence, *matrices)
+        head = Head(_on_raw(detector.hidden, mean, scale), detector.presence, *matrices)
         return FittedSound(card, head, self._trunk, self._embedded)
 
-    def _rows(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The features to learn from, and each row's example and kind."""
-        count = len(self._generated)
-        parts = [(self._generated, np.full(count, _GENERATED), np.full(count, Kind.VIEW))]
+    def _lineage(self, name: str, is_call: bool) -> Lineage:
+        """A fish among the noises is background, and must not count as a call."""
+        lineage, nothing = map(self._dataset.taxonomy.lineage, (name, NOTHING))
+        return lineage if is_call or lineage[0] == nothing[0] else (*nothing, lineage[-1])
+
+    def _rows(self, indices: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The features to learn from, and each row's example, label and kind."""
+        parts = [
+            (rows, *(np.full(len(rows), value) for value in (_GENERATED, label, Kind.VIEW)))
+            for label, rows in self._generated.items()
+        ]
         for index in indices:
             heard = self._embedded[index]
             used = (heard.kinds != Kind.UNTAUGHT) & (heard.kinds != Kind.FLAT)
-            parts.append((heard.features[used], np.full(used.sum(), index), heard.kinds[used]))
-        features, examples, kinds = map(np.concatenate, zip(*parts, strict=True))
-        return features, examples, kinds
+            kinds = heard.kinds[used]
+            labels = np.where(kinds == Kind.BACKGROUND, NOTHING, self._labels[index])
+            parts.append((heard.features[used], np.full(used.sum(), index), labels, kinds))
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     def _inner_folds(
         self, indices: np.ndarray, groups: np.ndarray, examples: np.ndarray
@@ -174,12 +185,9 @@ def _standardise(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, scale
 
 
-def _on_raw(
-    matrix: np.ndarray, columns: np.ndarray, mean: np.ndarray, scale: np.ndarray
-) -> np.ndarray:
-    """A layer on some standardised features, as a layer on all that the trunk gives."""
-    weights = np.zeros((len(matrix), len(mean)))
-    weights[:, columns] = matrix[:, :-1] / scale[columns]
+def _on_raw(matrix: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """A layer on standardised features, as a layer on what the trunk gives."""
+    weights = matrix[:, :-1] / scale
     return np.column_stack([weights, matrix[:, -1] - weights @ mean]).astype(np.float32)
 
 
@@ -191,8 +199,10 @@ def _weights(
     species = np.unique(labels[is_call], return_inverse=True)[1]
     weights[is_call] /= np.sqrt(np.bincount(species, weights[is_call]))[species]
     for rows, share in (
+        (recorded & is_call, 1 - GENERATED_CALL_SHARE),
+        (~recorded & is_call, GENERATED_CALL_SHARE),
         (recorded & ~is_call, RECORDED_NOISE_SHARE),
-        (~recorded, 1 - RECORDED_NOISE_SHARE),
+        (~recorded & ~is_call, 1 - RECORDED_NOISE_SHARE),
     ):
         weights[rows] *= share / (weights[rows].sum() or 1)
     return np.asarray(weights)

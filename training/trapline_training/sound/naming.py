@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, optimize, sparse, special
 
-SHRINKAGE = 1.0
+SHRINKAGE = 0.6
 """Added to the variance of every standardised feature."""
-MIN_CALIBRATION_EXAMPLES = 20
+MIN_CALIBRATION_HEAPS = 40
 SHARPNESS_RANGE = (0.05, 5.0)
 
 
@@ -17,11 +17,11 @@ class Rows:
 
     features: np.ndarray
     classes: np.ndarray
-    examples: np.ndarray
-    """Rows of one example are its windows and its views."""
+    heaps: np.ndarray
+    """Rows of one heap, such as a recording's windows, share one weight."""
 
     def __getitem__(self, which: np.ndarray) -> "Rows":
-        return Rows(self.features[which], self.classes[which], self.examples[which])
+        return Rows(self.features[which], self.classes[which], self.heaps[which])
 
 
 def fit_names(rows: Rows, count: int, by_group: np.ndarray, at_random: np.ndarray) -> np.ndarray:
@@ -32,7 +32,7 @@ def fit_names(rows: Rows, count: int, by_group: np.ndarray, at_random: np.ndarra
     if count == 1:
         return np.zeros((1, rows.features.shape[1] + 1), np.float32)
     held_out = _held_out(rows, count, by_group)
-    if sum(len(set(test.examples)) for test, _ in held_out) < MIN_CALIBRATION_EXAMPLES:
+    if sum(len(set(test.heaps)) for test, _ in held_out) < MIN_CALIBRATION_HEAPS:
         held_out = _held_out(rows, count, at_random) or held_out
     return np.asarray(_discriminant(rows, count) * _sharpness(held_out))
 
@@ -40,7 +40,7 @@ def fit_names(rows: Rows, count: int, by_group: np.ndarray, at_random: np.ndarra
 def _discriminant(rows: Rows, count: int) -> np.ndarray:
     """Each class's direction has unit length, so that no class wins by being near the middle."""
     present, places = np.unique(rows.classes, return_inverse=True)
-    weights = 1 / np.bincount(rows.examples)[rows.examples]
+    weights = 1 / np.bincount(rows.heaps)[rows.heaps]
     members = sparse.csr_array((weights, (places, np.arange(len(places)))), dtype=np.float32)
     means = members @ rows.features / members.sum(axis=1)[:, None]
     scatter = (rows.features - means[places]) * np.sqrt(weights / weights.sum()).astype("f")[

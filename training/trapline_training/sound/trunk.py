@@ -17,11 +17,11 @@ STRIDE = 16
 """Deeper layers know more of cats than of calls, and cost a third of the time."""
 CALIBRATION_SOUNDS = 32
 
-_VERSION = 1
+_VERSION = 2
 
 
 def trunk_graph(pretrained: Pretrained, front: FrontEnd, *, quantize: bool = True) -> bytes:
-    """From a tile to a vector: each band's mean over time, and then each band's peak."""
+    """From a tile to a vector: each band's mean over time, then the mean and peak of all."""
     key = digest("sound", _VERSION, pretrained.key, front, quantize)
     return cached_graph(key, lambda: _pooled(_convert(pretrained, front, quantize)))
 
@@ -34,7 +34,7 @@ def _convert(pretrained: Pretrained, front: FrontEnd, quantize: bool) -> bytes:
     from trapline_training.network.quantize import to_int8
 
     model = pretrained.build(front.rows, front.frames)
-    cut = keras.Model(model.input, _by_time(_blocks(model, front.rows / STRIDE)))
+    cut = keras.Model(model.input, keras.ops.concatenate(_blocks(model, front.rows / STRIDE), -1))
     graph = to_tflite(lambda tile: cut(tile, training=False), (front.rows, front.frames, 3))
     if not quantize:
         return graph
@@ -54,14 +54,11 @@ def _blocks(model: Any, rows: float) -> list[Any]:
     return [ends[index].output for index in sorted({len(ends) // 4, len(ends) - 1})]
 
 
-def _by_time(maps: list[Any]) -> Any:
-    from keras import ops
-
-    joined = ops.transpose(ops.concatenate(maps, axis=-1), (0, 2, 1, 3))
-    return ops.reshape(joined, (-1, joined.shape[1], joined.shape[2] * joined.shape[3]))
-
-
 def _pooled(graph: bytes) -> bytes:
     graft = Graft.onto(graph)
-    pools = (graft.reduce(name, graft.outputs[0], [1]) for name in ("MEAN", "REDUCE_MAX"))
-    return graft.finish(graft.join(*pools))
+    bands = graft.reduce("MEAN", graft.outputs[0], [2])
+    anywhere = (
+        graft.reduce("MEAN", bands, [1]),
+        graft.reduce("REDUCE_MAX", graft.outputs[0], [1, 2]),
+    )
+    return graft.finish(graft.join(graft.flat(bands), *anywhere))

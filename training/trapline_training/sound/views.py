@@ -12,11 +12,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from trapline.hydrophone.spectrogram import FrontEnd
 from trapline_training.sound import synthetic
 from trapline_training.sound.synthetic import Random, at_level, log_uniform
+from trapline_training.sound.whistles import whistles_in
 
-PITCH_SPREAD = 0.12
-"""Of the natural logarithm of the speed: about two semitones each way."""
+PITCH_SPREAD = 0.05
+"""Of the natural logarithm of the speed. Much more blurs species that differ in pitch."""
 SNR_DB = (0.0, 22.0)
 LOWEST_TOP_HZ = 280.0
+NARROWER_SHARE = 0.4
 KEPT_POWER_SHARE = 0.6
 """A narrower band must leave this much of the sound, or its label would no longer be true."""
 _BEDS = 128
@@ -31,13 +33,21 @@ def view(sound: np.ndarray, front: FrontEnd, random: Random) -> np.ndarray:
     sound = at_level(soxr.resample(sound - sound.mean(), rate_hz * speed, rate_hz, "MQ")[:size])
     if random.random() < 0.4:
         sound = _somewhere(sound, size, round(_FADE_S * rate_hz), random)
-    bed = np.roll(_bed(front, int(random.integers(_BEDS))), random.integers(size))
-    mixed = sound + bed[: len(sound)] * np.float32(10 ** (-random.uniform(*SNR_DB) / 20))
+    bed = _some_bed(front, random)[: len(sound)]
+    mixed = sound + bed * np.float32(10 ** (-random.uniform(*SNR_DB) / 20))
     return _recorded(np.pad(mixed, (0, size - len(mixed))), front, random)[: len(mixed)]
 
 
 def generated_noise(front: FrontEnd, random: Random) -> np.ndarray:
     return _as_noise(synthetic.sea(random, front.window_samples, front.rate_hz), front, random)
+
+
+def generated_call(front: FrontEnd, random: Random) -> np.ndarray:
+    noise = _some_bed(front, random)
+    if random.random() < 0.3:
+        noise = synthetic.disturbed(noise, random, front.rate_hz)
+    sound, pitch_hz = whistles_in(noise, front.rate_hz, random)
+    return _at_times_narrower(sound, max(1.2 * pitch_hz, LOWEST_TOP_HZ), front, random)
 
 
 def background(sound: np.ndarray, front: FrontEnd, random: Random) -> np.ndarray:
@@ -54,11 +64,23 @@ def background(sound: np.ndarray, front: FrontEnd, random: Random) -> np.ndarray
 def _as_noise(sound: np.ndarray, front: FrontEnd, random: Random) -> np.ndarray:
     """A whole window or, as people cut their clips, a part of one."""
     sound = synthetic.disturbed(sound, random, front.rate_hz)
-    if random.random() < 0.3:
-        top_hz = log_uniform(random, LOWEST_TOP_HZ, front.high_hz)
-        sound = synthetic.low_passed(sound, front.rate_hz, top_hz)
+    sound = _at_times_narrower(sound, LOWEST_TOP_HZ, front, random)
     sound = sound[: round(len(sound) * min(1, log_uniform(random, 0.15, 10)))]
     return view(sound, front, random) if random.random() < 0.5 else sound
+
+
+def _at_times_narrower(
+    sound: np.ndarray, lowest_hz: float, front: FrontEnd, random: Random
+) -> np.ndarray:
+    """Most often just above the lowest, as baleen whales are recorded."""
+    if random.random() > NARROWER_SHARE or lowest_hz >= front.high_hz:
+        return sound
+    top_hz = lowest_hz * (front.high_hz / lowest_hz) ** (random.random() ** 2)
+    return synthetic.low_passed(sound, front.rate_hz, top_hz)
+
+
+def _some_bed(front: FrontEnd, random: Random) -> np.ndarray:
+    return np.roll(_bed(front, int(random.integers(_BEDS))), random.integers(front.window_samples))
 
 
 @cache
