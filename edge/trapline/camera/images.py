@@ -19,6 +19,7 @@ MAX_PIXELS = 65_000_000
 """Of what is held in memory, so a JPEG that is decoded at a reduced size may be larger."""
 
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF")
+_DAMAGE = (OSError, ValueError, LookupError, SyntaxError, EOFError, RuntimeError, struct.error)
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS is lower.
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL")  # Trail cameras' odd EXIF.
@@ -60,7 +61,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     except UnidentifiedImageError as error:
         cause = "is not a picture" if path.stat().st_size else "has no content (0 bytes)"
         raise InputError(f"{path} {cause}") from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
+    except _DAMAGE as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(f"cannot read {path}: {reason}") from error
         raise InputError(f"{path} is damaged or cut off: {error}") from error

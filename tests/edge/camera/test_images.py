@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 import pillow_heif
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
@@ -98,6 +98,7 @@ def test_an_oversized_picture_is_refused_from_its_header(tmp_path, side):
     st.integers(0, 400),
     st.integers(0, 255),
 )
+@example("jpg", 0.0, 44, 1)
 def test_a_damaged_file_is_read_or_named_but_never_crashes(tmp_path, suffix, kept, at, byte):
     path = save(tmp_path / f"a.{suffix}", PHOTO, taken=1)
     data = bytearray(path.read_bytes())

@@ -16,11 +16,15 @@ from tests.support.needs import program
 from tests.support.weights import random_b3_tensors, write_random_b3
 from trapline.camera.crops import WHOLE, cut
 from trapline.camera.images import read_image
+from trapline.camera.looks import Eye
+from trapline.camera.pictures import RgbPicture
 from trapline.card import pack
 from trapline.errors import ModelError
 from trapline.model import Model
 from trapline.starters import load_model
 from trapline.terms import Sense
+from trapline.verdict import Judge
+from trapline.watchlist import WatchList
 from trapline_training.loading import load_dataset
 from trapline_training.network import backbones
 from trapline_training.pictures.learner import PictureLearner
@@ -153,6 +157,8 @@ def test_fine_tuning_changes_the_backbone_and_scores_the_file_that_it_exports(tm
     frozen = PictureLearner(dataset, RecipeOptions(options.backbone, size_px=96, views=2))
     assert fitted.extractor.graph != frozen.fit(every[1:], every).extractor.graph
     (tmp_path / "tuned.tflite").write_bytes(pack(fitted.graph(), fitted.card))
-    tile = cut(read_image(dataset.examples[0].path), WHOLE, 96)
-    exported = Model(tmp_path / "tuned.tflite").score(tile).probabilities
+    model = Model(tmp_path / "tuned.tflite")
+    eye = Eye(model, Judge(model.card, WatchList.load("canary-islands")))
+    looks = eye.search(RgbPicture(read_image(dataset.examples[0].path)))
+    exported = next(look for look in looks if look.box == WHOLE).scores.probabilities
     assert exported == pytest.approx(fitted.predict(every[:1])[0], abs=1e-4)

@@ -12,6 +12,8 @@ from trapline_training.pictures.kinds import Kind, imagenet_kinds
 
 RIDGE = 1.0
 BALANCE = 0.65
+LOOK_ALIKE_WEIGHT = 20.0
+"""For a thing that ImageNet takes for a reptile: the fitted scores must outvote it."""
 PROTOTYPE_LENGTH = 0.6
 """Real crops lie partly along their class's direction, so a prototype is shorter than they are."""
 PROTOTYPE_WEIGHT, PEOPLE_WEIGHT = 10.0, 3.0
@@ -23,6 +25,8 @@ CLAIMED_SHARE = 0.08
 UNFAMILIAR_QUANTILE = 0.02
 """The share of a taught label's own photos that may lose to "other lizard" and the like."""
 MAX_HEAD_START = 0.4
+SURPRISE_FLOOR = 0.03
+"""Bounds what one wrong label or look-alike costs, or a few would make a model unsure of all."""
 _KIND_SHARPNESS = np.geomspace(0.3, 1.2, 10)
 _LABEL_SHARPNESS = np.geomspace(4, 24, 14)
 
@@ -50,8 +54,8 @@ def fit_head(lesson: Lesson) -> tuple[Head, np.ndarray]:
     count = len(lesson.kinds)
     centre = lesson.features.embeddings.mean(axis=0)
     directions = unit(lesson.features.embeddings - centre)
-    weights = _balance(lesson.targets)
-    weights /= weights.mean()
+    share = lesson.features.imagenet @ imagenet_kinds()
+    weights = _weights(lesson, share)
     wanted = _wanted(lesson.targets, lesson.person, count)
     parts = {
         fold: _moments(directions[rows], wanted[rows], weights[rows])
@@ -67,10 +71,17 @@ def fit_head(lesson: Lesson) -> tuple[Head, np.ndarray]:
         scorable[rows] = np.isin(lesson.targets[rows], lesson.targets[~rows])
     solved, head_start = _solve(total), _head_start(lesson, scores, scorable)
     head = Head(centre, solved[:-1], solved[-1], lesson.kinds, head_start)
-    share = lesson.features.imagenet @ imagenet_kinds()
     if (real := scorable & ~lesson.rendered).any():
         head = _calibrated(head, scores[real], share[real], lesson.targets[real])
     return head, head.probabilities(scores, share)
+
+
+def _weights(lesson: Lesson, imagenet_share: np.ndarray) -> np.ndarray:
+    """Rendered views are a class apart, so that they do not drown a station's few mistakes."""
+    weights = _balance(2 * lesson.targets + lesson.rendered)
+    lifeless = (lesson.kinds[lesson.targets] == Kind.NO_ANIMAL) & ~lesson.rendered
+    fooled = lifeless * imagenet_share[:, [Kind.SNAKE, Kind.LIZARD]].sum(axis=1)
+    return np.asarray(weights / weights.mean() * (1 + LOOK_ALIKE_WEIGHT * fooled), np.float32)
 
 
 def _balance(targets: np.ndarray) -> np.ndarray:
@@ -123,11 +134,11 @@ def _head_start(lesson: Lesson, scores: np.ndarray, scorable: np.ndarray) -> np.
 
 
 def _calibrated(head: Head, scores: np.ndarray, share: np.ndarray, targets: np.ndarray) -> Head:
-    """The two sharpnesses add separate terms to the log loss, so each is chosen on its own."""
+    """The two sharpnesses hardly interact, so each is chosen on its own."""
 
     def loss(candidate: Head) -> float:
         truth = candidate.probabilities(scores, share)[np.arange(len(targets)), targets]
-        return -float(np.log(truth + 1e-9).mean())
+        return -float(np.log(truth + SURPRISE_FLOOR).mean())
 
     head = min((replace(head, kind_sharpness=float(s)) for s in _KIND_SHARPNESS), key=loss)
     return min((replace(head, label_sharpness=float(s)) for s in _LABEL_SHARPNESS), key=loss)

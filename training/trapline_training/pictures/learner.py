@@ -144,7 +144,7 @@ class PictureLearner:
             )
 
         return [
-            Picture(f"{content} {n} {is_nothing and n > 0}", partial(make, n))
+            Picture(f"{content} {n} {is_nothing and n > 0 and NOTHING}", partial(make, n))
             for n in range(self._views)
         ]
 

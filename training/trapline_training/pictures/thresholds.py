@@ -3,6 +3,7 @@
 import numpy as np
 
 from trapline.card import Card, Thresholds
+from trapline.taxonomy import NOTHING
 from trapline.terms import Sense
 from trapline.verdict import Judge
 from trapline.watchlist import DEFAULT_LIST, WatchList
@@ -10,7 +11,9 @@ from trapline.watchlist import DEFAULT_LIST, WatchList
 FALSE_SHARE_OF_PHOTOS = 0.01
 FALSE_SHARE_OF_VIEWS = 0.015
 """Of single distant views. A visit's mean over several errs less often."""
-LEAST_ALERT, LEAST_UNTRIED_ALERT, MOST_ALERT = 0.3, 0.7, 0.95
+MOST_MISSED_SHARE = 0.05
+"""A look-alike that fools a fold which never saw it must not cost the real animals their alerts."""
+LEAST_ALERT, LEAST_UNTRIED_ALERT, MOST_ALERT = 0.3, 0.7, 0.85
 """Without enough harmless photos, the folds cannot show how often the world fools a model."""
 ENOUGH_HARMLESS_PHOTOS = 100
 REVIEW = 0.2
@@ -27,6 +30,9 @@ def choose(
     """
     judge = Judge(card, WatchList.load(DEFAULT_LIST[Sense.CAMERA]))
     harmless = (judge.concerns(np.eye(len(card.labels))) == 0)[targets]
+    # Rejected alerts come back as "nothing". They fool a fold that lacks them, but not the model.
+    rejected = np.array([label.lineage[-1].name == NOTHING for label in card.labels])[targets]
+    plain, distant = plain & ~rejected, distant & ~rejected
     tried = np.sum(plain & ~_under(card, "Reptilia")[targets]) >= ENOUGH_HARMLESS_PHOTOS
 
     def limits(labels: np.ndarray) -> Thresholds:
@@ -34,6 +40,8 @@ def choose(
 
         def above(rows: np.ndarray, share: float) -> float:
             level = np.quantile(concern[harmless & rows], 1 - share) if any(harmless & rows) else 0
+            if any(wanted := labels[targets] & ~harmless & rows):
+                level = min(level, np.quantile(concern[wanted], MOST_MISSED_SHARE))
             least = LEAST_ALERT if tried else LEAST_UNTRIED_ALERT
             return round(float(np.clip(level, least, MOST_ALERT)), 3)
 

@@ -62,6 +62,8 @@ def background_view(
     """Any part of a picture of nothing is nothing, and the station will cut parts of all sizes."""
     if number == 0:
         return cut(frame, WHOLE, size)
+    if number % 3 == 2:  # It may be the crop of a false alert, which must be known again.
+        return random_square(frame, size, rng, 0.65)
     side_px = max(min(frame.shape[:2]) * rng.uniform(0.1, 0.7), min(ANIMAL_PX[0], *frame.shape[:2]))
     down, across = side_px / np.array(frame.shape[:2])
     top, left = rng.uniform(0, [1 - down, 1 - across])
