@@ -39,6 +39,8 @@ class Thresholds(_Part):
     """The mean probability from which several sightings of one visit suffice."""
     review: float
     """The probability from which a possible alert is worth a person's look."""
+    naming_share: float = 0.55
+    """Where a rule fires, a taxon is named if it holds this much of the rule's probability."""
     min_sightings: int = 1
     """How many sightings a visit needs before it may alert."""
     by_taxon: dict[str, "Thresholds"] = {}

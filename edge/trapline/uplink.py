@@ -147,6 +147,8 @@ class Uplink:
         return Offline(station=self._station, journal=journal_id, planned=planned)
 
     def _hear(self, _client: Client, message: MQTTMessage) -> None:
+        if message.retain:  # No receipt is, and amqtt hands out other topics' on connecting.
+            return
         try:
             self._events.put(Receipt.model_validate_json(message.payload[:MAX_EVIDENCE_BYTES]))
         except ValidationError:

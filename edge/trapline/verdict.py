@@ -11,9 +11,7 @@ from trapline.terms import Level, Status
 from trapline.watchlist import Rule, WatchList
 
 NAMING_PROBABILITY = 0.5
-"""A verdict names the narrowest taxon that is more likely than not."""
-CLEAR_SHARE = 0.6
-"""Where a rule fires on less, a taxon is named if it holds this much of the rule's probability."""
+"""Where no rule fires, a verdict names the narrowest taxon that is more likely than not."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +124,7 @@ class Judge:
     ) -> Verdict:
         needed = NAMING_PROBABILITY
         if level != Level.LOG:
-            needed = min(needed, CLEAR_SHARE * float(probabilities.sum()))
+            needed = self.card.thresholds.naming_share * float(probabilities.sum())
         while likely := [
             child
             for child in self._children.get(lineage, ())

@@ -11,6 +11,7 @@ from trapline_hub.store.database import Values, upsert
 from trapline_hub.store.schema import tallies
 
 DAY_S = 86400
+MIN_EFFORT_DAYS = 0.25
 EVERYWHERE = ""
 """In place of a station: the whole network."""
 EFFORT = ""
@@ -62,9 +63,9 @@ class Series:
 
     @property
     def rate(self) -> float | None:
-        """Visits per 100 days of work."""
+        """Visits per 100 days of work. Minutes of effort would make one visit a swarm."""
         effort = sum(self.effort_days)
-        return 100 * sum(self.visits) / effort if effort > 0 else None
+        return 100 * sum(self.visits) / effort if effort >= MIN_EFFORT_DAYS else None
 
 
 def series(db: Connection, station: str, origin: Origin, periods: range) -> list[Series]:

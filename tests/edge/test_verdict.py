@@ -63,6 +63,15 @@ def test_levels_follow_the_canary_list(seen, level, label):
     assert (verdict.level, verdict.label) == (level, label)
 
 
+@pytest.mark.parametrize(
+    ("python", "label"), [(0.05, "Lampropeltis californiae"), (0.38, "Serpentes")]
+)
+def test_under_a_low_threshold_a_species_is_named_only_if_it_leads_clearly(python, label):
+    judge = Judge(card_of(*NAMES, alert=0.3), CANARIES)
+    verdict = judge.decide(chances(Lampropeltis_californiae=0.4, Python=python, cat=0.6 - python))
+    assert (verdict.level, verdict.label) == (Level.ALERT, label)
+
+
 def test_a_native_species_is_an_exception_to_the_rule_for_its_group():
     rules = watching(
         {"taxon": "snake", "status": "Invasive"}, {"taxon": "kingsnake", "status": "native"}

@@ -144,8 +144,7 @@ class PictureLearner:
             )
 
         return [
-            Picture(f"{content} {n} {is_nothing and n > 0 and NOTHING}", partial(make, n))
-            for n in range(self._views)
+            Picture(f"{content} {n} {is_nothing}", partial(make, n)) for n in range(self._views)
         ]
 
     def _card(self, labels: Labels) -> Card:

@@ -25,7 +25,7 @@ PRIOR_ODDS = 1 / 4
 FALSE_SHARE = 0.02
 """How many held-out windows of noise may pass for a call. Most of that noise is hard on purpose."""
 CALL_PRESENCE = 0.65
-THRESHOLDS = Thresholds(alert=0.6, pooled=0.6, review=0.5)
+THRESHOLDS = Thresholds(alert=0.6, pooled=0.6, review=0.5, naming_share=0.7)
 """A little under CALL_PRESENCE, so that some doubt about the group does not silence a call."""
 
 

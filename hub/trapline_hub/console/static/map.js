@@ -75,7 +75,7 @@ const positions = [...stations, ...sightings].map((each) => each.position);
 if (positions.length) {
   const { tiles, credit, maxZoom } = holder.dataset;
   const map = L.map(holder, { maxZoom: Math.max(16, maxZoom), zoomSnap: 0.5 });
-  map.fitBounds(positions, { padding: [60, 60], maxZoom: 12 });
+  map.fitBounds(positions, { padding: [Math.min(120, map.getSize().x / 5), 60], maxZoom: 12 });
   if (tiles) {
     const attribution = element("span", {}, credit).innerHTML;
     L.tileLayer(tiles, { attribution, maxNativeZoom: Number(maxZoom), maxZoom: 20 }).addTo(map);
