@@ -8,6 +8,7 @@ from typing import NamedTuple
 from trapline.errors import TraplineError
 
 EXIT_FAULT = 1
+_QUIET_TENSORFLOW = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0"}
 
 
 class Command(NamedTuple):
@@ -73,7 +74,8 @@ def _run(name: str, arguments: list[str]) -> None:
 
     from trapline import extras
 
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    for variable, value in _QUIET_TENSORFLOW.items():
+        os.environ.setdefault(variable, value)
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     for package in ("trapline", "trapline_training", "trapline_hub", "trapline_demo"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -173,3 +173,20 @@ def test_a_retained_heartbeat_is_answered_but_is_no_sign_of_life(store, north):
     store.now += 3600
     assert store.take(heartbeat)
     assert store.rows("stations")[0].heard_at == NOON.timestamp()
+
+
+def test_a_stations_long_history_makes_its_next_messages_no_more_work(store, north):
+    def steps():
+        """Of SQLite's virtual machine, which do not depend on the computer."""
+        counted = []
+        with store.reading() as db:  # The pool hands this one connection out again.
+            connection = db.connection.driver_connection
+        connection.set_progress_handler(lambda: counted.append(1), 10)
+        store.take(north.detection(), north.evidence(), north.effort(), north.heartbeat())
+        connection.set_progress_handler(None, 0)
+        return len(counted)
+
+    store.take(north.detection(), north.evidence())
+    at_first = steps()
+    store.take(*(packet for _ in range(300) for packet in (north.detection(), north.evidence())))
+    assert 0 < steps() < 2 * at_first

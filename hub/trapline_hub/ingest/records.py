@@ -22,9 +22,10 @@ _NO_REVIEW = dict.fromkeys(("review", "reviewed_by", "reviewed_at"))
 _ONE_VISIT = select(visits).where(
     visits.c.station == bindparam("station"), visits.c.visit == bindparam("visit")
 )
+# Outer joins fix the order. Left to itself, SQLite tries every piece against every detection.
 _UNCLAIMED = (
     select(evidence.c.id, visits.c.id, visits.c.evidence, visits.c.case_id)
-    .join_from(
+    .outerjoin_from(
         evidence,
         detections,
         and_(
@@ -33,7 +34,7 @@ _UNCLAIMED = (
             detections.c.seq == evidence.c.record_seq,
         ),
     )
-    .join(
+    .outerjoin(
         visits, and_(visits.c.station == evidence.c.station, visits.c.visit == detections.c.visit)
     )
     .where(evidence.c.visit_id.is_(None))
@@ -74,7 +75,8 @@ def store_evidence(db: Connection, pieces: list[Evidence], recording: set[str], 
     if pieces:
         db.execute(upsert(db, evidence).on_conflict_do_nothing(), [vars(p) for p in pieces])
     concerned = recording | {piece.station for piece in pieces}
-    if not concerned or not (found := db.execute(_UNCLAIMED, {"names": list(concerned)}).all()):
+    unclaimed = db.execute(_UNCLAIMED, {"names": list(concerned)}).all() if concerned else ()
+    if not (found := [row for row in unclaimed if row[1] is not None]):
         return
     db.execute(_CLAIM, [{"piece": piece, "visit_id": visit} for piece, visit, _, _ in found])
     if erased := [
