@@ -20,6 +20,7 @@ from tests.support.command import TRAPLINE
 from tests.support.mosquitto import wait_until
 from trapline.broker import Broker, Session
 from trapline.camera import live
+from trapline.camera.examiner import SLOW_LOOK_S
 from trapline.camera.sensor import live_sensor
 from trapline.camera.settings import CameraSettings
 from trapline.clock import Clock
@@ -83,7 +84,7 @@ def latencies_s(
             model.answer = SNAKE
             for trial in range(trials):
                 camera.show(frames[1 + trial % (len(frames) - 1)])
-                time.sleep(pauses.uniform(0.45, 0.65))
+                time.sleep(SLOW_LOOK_S + pauses.uniform(0, 0.2))
                 post.visits = Visits(sensor.judge)  # Each animal is a new one.
                 while not heard.empty():
                     heard.get()

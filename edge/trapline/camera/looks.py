@@ -21,7 +21,7 @@ CLEAR_PROBABILITY = 0.75
 """An animal that is this likely needs no closer look."""
 HINT_CONCERN = 0.01
 """From here on, a region or the most suspect tile gets a closer look."""
-REGION_ODDS, TILE_ODDS, QUARTER_ODDS = 0.45, 0.05, 0.02
+REGION_ODDS, TILE_ODDS, QUARTER_ODDS = 0.33, 0.02, 0.01
 """Of a watched animal, against those in a whole photo, on which the model was calibrated.
 
 A visit has several regions and a search has many tiles, and each is a chance to be wrong.
