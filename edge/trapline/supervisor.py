@@ -11,7 +11,7 @@ from trapline.errors import SensorError, TraplineError
 from trapline.post import Post
 from trapline.terms import Sense
 
-QUEUE_LENGTH = {Sense.CAMERA: 2, Sense.HYDROPHONE: 16}
+QUEUE_LENGTH = {Sense.CAMERA: 2, Sense.HYDROPHONE: 8}
 """A frame is large, and the next says nearly the same. A block of sound is neither."""
 HANG_S = 45.0
 """Opening or reading for this long is a hang, and the source is closed from outside."""

@@ -66,7 +66,10 @@ class YuvPicture:
         return cv2.cvtColor(self._merged(box, width, height), cv2.COLOR_YCrCb2RGB)
 
     def jpeg(self) -> bytes:
-        pixels = self._merged(WHOLE, *self.size)
+        # Plane by plane, since this is when a station holds the most memory.
+        pixels = cv2.merge([self._y] * 3)
+        for channel, plane in enumerate((self._cr, self._cb), 1):
+            cv2.insertChannel(cv2.resize(plane, self.size), pixels, channel)
         return _encode_bgr(cv2.cvtColor(pixels, cv2.COLOR_YCrCb2BGR, dst=pixels))
 
     def _merged(self, box: Box, width: int, height: int) -> np.ndarray:

@@ -7,6 +7,7 @@ import threading
 from trapline.assembly import assemble
 from trapline.commands.config_option import DEFAULT_CONFIG, ConfigOption
 from trapline.config import Config
+from trapline.memory import slim_down
 
 log = logging.getLogger(__name__)
 
@@ -15,6 +16,7 @@ def run(config: ConfigOption = DEFAULT_CONFIG) -> None:
     """Run the station until it is stopped."""
     settings = Config.from_file(config)
     station = assemble(settings)
+    slim_down([post.sensor.model.path for post in station.posts])
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         # A handler runs in the main thread, which may be holding the event's own lock.
