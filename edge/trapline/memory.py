@@ -6,8 +6,9 @@ import platform
 from collections.abc import Collection
 from pathlib import Path
 
-LARGE_BYTES = 500_000
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+LARGE_BYTES = 4_000_000
+"""Larger blocks go back at once. Not a raw 1080p frame: fresh pages for each would cost CPU."""
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def slim_down(models: Collection[Path]) -> None:
@@ -18,6 +19,7 @@ def slim_down(models: Collection[Path]) -> None:
     # Otherwise each thread keeps a heap of its own, as large as the most frames that it ever held.
     libc.mallopt(_M_ARENA_MAX, 1)
     libc.mallopt(_M_MMAP_THRESHOLD, LARGE_BYTES)
+    libc.mallopt(_M_TRIM_THRESHOLD, 2 * LARGE_BYTES)
     libc.malloc_trim(0)
     # LiteRT has repacked the weights. What it still needs of a file, it reads again.
     files = tuple(f" {path.resolve()}" for path in models)

@@ -105,6 +105,8 @@ class Hub:
             if not local:
                 self._require_accounts()
             listener = socket.create_server(address, family=family)
+            # Connections inherit it. Otherwise a small page waits 40 ms for an acknowledgement.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
             raise ConfigError(f"cannot serve on {host}, port {port}: {cause}") from error
