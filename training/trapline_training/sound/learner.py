@@ -109,7 +109,8 @@ class SoundLearner:
         # A recording weighs as much as all its views, and what was generated as a few recordings.
         heaps = 2 * np.where(recorded, owners, len(groups) + owners % GENERATED_EXAMPLES)
         heaps += kinds == Kind.TAUGHT
-        lineages, matrices = {}, []
+        lineages: dict[str, Lineage] = {}
+        matrices = []
         for side in (True, False):
             ours, rows = indices[self._is_call[indices] == side], is_call == side
             known = np.unique([*self._labels[ours], *labels[rows]])

@@ -184,7 +184,7 @@ def _motor(random: Random, count: int, rate_hz: int) -> np.ndarray:
     whine = _repeated(random, _tone(hz, rate_hz, 0) * np.hanning(length) ** 0.2, count, count)
     clatter = np.hanning(log_uniform(random, 0.1, 0.8) * rate_hz // 1) ** 0.3
     burst = _repeated(random, clatter, count, count) * _wash(random, count, rate_hz)
-    return at_level(whine) + at_level(burst, random.uniform(-15, 12))
+    return np.asarray(at_level(whine) + at_level(burst, random.uniform(-15, 12)))
 
 
 def _creaks(random: Random, count: int, rate_hz: int) -> np.ndarray:
