@@ -208,8 +208,8 @@ def _trap() -> tuple[list[list[Example]], list[list[Path]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--composites", type=int, default=150, help="of each sort and colour")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--composites", type=int, default=300, help="of each sort and colour")
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--no-plain", action="store_true")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)

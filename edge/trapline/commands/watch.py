@@ -1,6 +1,7 @@
 """`trapline watch`"""
 
 import logging
+import signal
 from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import Annotated
@@ -38,6 +39,8 @@ def watch(
             bookmark.client_id, topics, persistent=True, on_message=lambda *both: inbox.put(both)
         )
         link = Link(server, session).start(insist=True)
+        for number in (signal.SIGINT, signal.SIGTERM):  # A background job starts deaf to the first.
+            signal.signal(number, signal.default_int_handler)
         log.info("Watching %s. Press Ctrl-C to stop.", server)
         with suppress(KeyboardInterrupt, BrokenPipeError):
             while True:
