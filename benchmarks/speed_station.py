@@ -7,7 +7,7 @@ import re
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
@@ -37,6 +37,7 @@ from trapline.watchlist import WatchList
 PIN = 17
 SNAKE = "Lampropeltis californiae"
 SETTLE_S = 2
+RETRIES = 5
 
 
 class Prompted(Model):
@@ -89,8 +90,12 @@ def latencies_s(
                 while not heard.empty():
                     heard.get()
                 start = time.perf_counter()
-                pulse()
-                spans.append(heard.get(timeout=30) - start)
+                for _ in range(RETRIES):  # A missed edge counts with all the time that it cost.
+                    pulse()
+                    with suppress(queue.Empty):
+                        spans.append(heard.get(timeout=SETTLE_S) - start)
+                        break
+                assert len(spans) > trial, "the station did not alert"
         finally:
             station.stop()
             subscriber.stop()
