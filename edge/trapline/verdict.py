@@ -78,6 +78,8 @@ class Judge:
         self._groups = [self._group(lineage) for lineage in sorted(self._rules, key=len)[::-1]]
         self.unnamed = [rule.taxon for rule in watch_list.watch if rule not in self._rules.values()]
         """Watched taxa that the model cannot name."""
+        self.alarming = self.concerns(np.eye(len(card.labels))) > 0
+        """Which labels count towards a rule that alerts."""
 
     def require_alerts(self) -> None:
         """Refuses a pairing of model and watch list that would stay silent for ever."""

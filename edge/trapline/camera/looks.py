@@ -65,7 +65,6 @@ class Eye:
         classes = [_class_of(label.lineage) for label in model.card.labels]
         self._classes = np.array([[c == kind for c in classes] for kind in set(classes) - {None}])
         self._animals = glances.animal_labels(model.card)
-        self._alarming = judge.concerns(np.eye(len(classes))) > 0
 
     def look(self, picture: Picture, box: Box, odds: float = 1.0) -> Look:
         rgb = self._pixels(picture, box)
@@ -136,7 +135,7 @@ class Eye:
 
     def _score(self, tile: np.ndarray, odds: float) -> Scores:
         scores = self._model.score(tile)
-        chances = scores.probabilities * np.where(self._alarming, odds, 1)
+        chances = scores.probabilities * np.where(self._judge.alarming, odds, 1)
         return replace(scores, probabilities=chances / chances.sum())
 
     def _judged(self, box: Box, rgb: np.ndarray, scores: Scores) -> Look:

@@ -29,7 +29,7 @@ def choose(
     Snakes get their own, because far less is mistaken for a snake than for one lizard of many.
     """
     judge = Judge(card, WatchList.load(DEFAULT_LIST[Sense.CAMERA]))
-    harmless = (judge.concerns(np.eye(len(card.labels))) == 0)[targets]
+    harmless = ~judge.alarming[targets]
     # Rejected alerts come back as "nothing". They fool a fold that lacks them, but not the model.
     rejected = np.array([label.lineage[-1].name == NOTHING for label in card.labels])[targets]
     plain, distant = plain & ~rejected, distant & ~rejected
