@@ -18,6 +18,9 @@ RANGE_QUANTILE = 0.75
 SWISH_FLOOR = -7.0
 """Swish and the sigmoid are as good as zero below this, so lower inputs may saturate."""
 
+_COLOURS = 3
+_ELEMENT_WISE = (schema.BuiltinOperator.ADD, schema.BuiltinOperator.SUB, schema.BuiltinOperator.MUL)
+
 
 def to_int8(graph: bytes, samples: Iterable[np.ndarray]) -> bytes:
     """Input and outputs stay float32, and so does the pooling that feeds an output."""
@@ -34,7 +37,21 @@ def to_int8(graph: bytes, samples: Iterable[np.ndarray]) -> bytes:
     with contextlib.redirect_stderr(io.StringIO()):  # its progress bar cannot be switched off
         quantized = job.quantize(ranges, enable_progress_report=False).quantized_model
     # The quantizer puts the weights behind the flatbuffer, where older runtimes do not look.
-    return serialise(parse(bytes(quantized)))
+    return serialise(_with_wide_constants(parse(bytes(quantized))))
+
+
+def _with_wide_constants(model: Any) -> Any:
+    """Repeats each colour's scale and offset along a row, or LiteRT makes a call for each pixel."""
+    tensors = model.subgraphs[0].tensors
+    for operator in model.subgraphs[0].operators:
+        if _code(model, operator) in _ELEMENT_WISE:
+            picture, constant = (tensors[index] for index in operator.inputs)
+            buffer = model.buffers[constant.buffer]
+            if buffer.data is not None and len(buffer.data) == _COLOURS:
+                width = int(picture.shape[2])
+                buffer.data = np.tile(np.frombuffer(bytes(buffer.data), np.uint8), width)
+                constant.shape = [1, 1, width, _COLOURS]
+    return model
 
 
 def _ranges(
@@ -57,7 +74,7 @@ def _ranges(
     gated = {
         int(operator.inputs[0])
         for operator in subgraph.operators
-        if model.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.LOGISTIC
+        if _code(model, operator) == schema.BuiltinOperator.LOGISTIC
     }
     return {
         _name(model, tensor): {
@@ -66,6 +83,10 @@ def _ranges(
         }
         for tensor, depth, peak in zip(tensors, depths, peaks, strict=True)
     }
+
+
+def _code(model: Any, operator: Any) -> int:
+    return int(model.operatorCodes[operator.opcodeIndex].builtinCode)
 
 
 def _name(model: Any, tensor: int) -> str:

@@ -17,7 +17,7 @@ STRIDE = 16
 """Deeper layers know more of cats than of calls, and cost a third of the time."""
 CALIBRATION_SOUNDS = 32
 
-_VERSION = 2
+_VERSION = 3
 
 
 def trunk_graph(pretrained: Pretrained, front: FrontEnd, *, quantize: bool = True) -> bytes:
