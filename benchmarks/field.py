@@ -26,7 +26,7 @@ from trapline.camera.classify import classify_file
 from trapline.camera.crops import WHOLE, cut
 from trapline.camera.examiner import CameraExaminer
 from trapline.camera.frames import Frame
-from trapline.camera.images import read_header, read_image
+from trapline.camera.images import read_image, read_photo
 from trapline.camera.pictures import RgbPicture
 from trapline.camera.sensor import replay_sensor
 from trapline.card import pack
@@ -200,7 +200,7 @@ def _trap() -> tuple[list[list[Example]], list[list[Path]]]:
         if row["label"] != "snake":
             cameras[row["site"]].append(Example(DATA / "trap" / row["path"], row["label"]))
     empties = (
-        [e.path for e in frames if e.label == "empty" and read_header(e.path)[0][0] == 1024][:2]
+        [e.path for e in frames if e.label == "empty" and read_photo(e.path).size[0] == 1024][:2]
         for frames in cameras.values()
     )
     return sorted(cameras.values(), key=len), [paths for paths in empties if paths]

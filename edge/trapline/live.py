@@ -126,7 +126,8 @@ class LiveStation(Station):
         self.state.close()
 
     def _admit(self, post: Post, observation: Observation) -> Observation:
-        self._follow_clock()
+        if observation.sightings or self._has_stepped(self._clock.boot_time_s()):
+            self._follow_clock()
         post.activity, post.fault = "working", observation.fault
         post.effort.note(self._clock.uptime_s(), working=not observation.fault)
         for sighting in observation.sightings:
@@ -160,7 +161,7 @@ class LiveStation(Station):
     def _follow_clock(self) -> None:
         # A step comes before the sync that it belongs to, so this order never misses one.
         self._synced, boot_time_s = self._clock.is_synced(), self._clock.boot_time_s()
-        if abs(boot_time_s - self._boot_time_s) > STEP_S:
+        if self._has_stepped(boot_time_s):
             self._step = timedelta(seconds=boot_time_s - self._boot_time_s)
             self._boot_time_s, self._stepped_s = boot_time_s, self._clock.uptime_s()
             log.warning("the clock stepped by %+.0f s", self._step.total_seconds())
@@ -168,6 +169,9 @@ class LiveStation(Station):
                 post.visits.shift(self._step)
                 self._recorder.checkpoint(post)
         self.state.use(partial(correct_records, clock=self._clock, synced=self._synced))
+
+    def _has_stepped(self, boot_time_s: float) -> bool:
+        return abs(boot_time_s - self._boot_time_s) > STEP_S
 
     def _retime(self, moment: datetime) -> datetime:
         if self._clock.uptime_s() - self._stepped_s < STALE_AFTER_STEP_S:

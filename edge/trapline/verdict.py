@@ -67,6 +67,7 @@ class Judge:
         for index, lineage in enumerate(self._lineages):
             for depth in range(1, len(lineage) + 1):
                 self._under.setdefault(lineage[:depth], np.zeros(len(card.labels)))[index] = 1
+        self._at = {at: np.array([of == at for of in self._lineages], float) for at in self._under}
         self._children: dict[Lineage, list[Lineage]] = {}
         for lineage in self._under:
             self._children.setdefault(lineage[:-1], []).append(lineage)
@@ -78,12 +79,14 @@ class Judge:
         self._groups = [self._group(lineage) for lineage in sorted(self._rules, key=len)[::-1]]
         self.unnamed = [rule.taxon for rule in watch_list.watch if rule not in self._rules.values()]
         """Watched taxa that the model cannot name."""
-        self.alarming = self.concerns(np.eye(len(card.labels))) > 0
+        alerting = [g.members for g in self._groups if g.rule.level == Level.ALERT]
+        self._alerting = np.reshape(alerting, (-1, len(card.labels))).T
+        self.alarming = np.asarray(self._alerting.any(axis=1))
         """Which labels count towards a rule that alerts."""
 
     def require_alerts(self) -> None:
         """Refuses a pairing of model and watch list that would stay silent for ever."""
-        if not any(g.rule.level == Level.ALERT and g.members.any() for g in self._groups):
+        if not self.alarming.any():
             labels = ", ".join(label.name for label in self.card.labels)
             raise ConfigError(
                 f"nothing could ever alert: no label of the model ({labels}) falls under "
@@ -95,9 +98,7 @@ class Judge:
 
     def concerns(self, rows: np.ndarray) -> np.ndarray:
         """For each row of probabilities, the highest that any alerting rule reaches."""
-        alerting = [g.members for g in self._groups if g.rule.level == Level.ALERT]
-        members = np.reshape(alerting, (-1, len(self._lineages)))
-        return np.asarray((rows @ members.T).max(axis=-1, initial=0.0))
+        return np.asarray((rows @ self._alerting).max(axis=-1, initial=0.0))
 
     def decide(self, probabilities: np.ndarray, *, pooled: bool = False) -> Verdict:
         """`pooled` says that the probabilities are a mean over several sightings."""
@@ -136,7 +137,7 @@ class Judge:
         confidence = min(1.0, float(probabilities @ self._under[lineage]))
         rule = self._governing(lineage)
         # A label such as "other snake" is right only when it is not standing in for its relatives.
-        own = sum(p for p, of in zip(probabilities, self._lineages, strict=True) if of == lineage)
+        own = probabilities @ self._at[lineage]
         label = self._label_of[lineage] if own > confidence / 2 else lineage[-1].name
         return Verdict(label, confidence, level, reason, lineage, rule.status if rule else None)
 

@@ -146,7 +146,8 @@ class Visits:
         track.end, track.box, track.sightings = sighting.time, sighting.box, track.sightings + 1
         if sighting.moved:
             track.last_moved = sighting.time
-        visit.recent = [*visit.recent, (sighting, own)][-POOL_SIGHTINGS:]
+        bare = replace(sighting, evidence=list, scene=list)  # Only the best keeps its pixels.
+        visit.recent = [*visit.recent, (bare, own)][-POOL_SIGHTINGS:]
         verdict = self._pooled(visit)
         if _is_successor(visit, verdict):
             yield self._close(visit)

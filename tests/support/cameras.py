@@ -72,7 +72,7 @@ for count in itertools.count(1):
         frames.seek(count * size % os.fstat(frames.fileno()).st_size)
         frames.readinto(frame)
     if not (folder / "freeze").exists():
-        frame[:16] = bytes([count * 37 % 256]) * 16
+        frame[:4] = bytes([count * 37 % 256]) * 4
     if (folder / "fail").exists():
         sys.exit((folder / "fail").read_text())
     if not (folder / "hang").exists():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from trapline.camera import light
 from trapline.camera.crops import part
 from trapline.camera.frames import Frame
-from trapline.camera.regions import Region, blobs, join_px, regions_of
+from trapline.camera.regions import Region, blobs, bounds, join_px, regions_of
 from trapline.camera.settings import CameraSettings
 from trapline.sensing import Box
 
@@ -43,7 +44,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 class Background:
     def __init__(self, frame: Frame, settings: CameraSettings) -> None:
-        self._frame_px = max(frame.picture.size)
+        self._size = frame.picture.size
         self._contrast = CONTRAST[settings.sensitivity]
         self._min_area = MIN_AREA[settings.sensitivity]
         self._min_length = MIN_LENGTH[settings.sensitivity]
@@ -57,6 +58,9 @@ class Background:
         self._changed = np.zeros(self._now.shape[1:], np.uint8)
         self._watched = _watched(frame, settings.masks)
         self._frames = 0
+        self._glimpse = frame.glimpse if frame.streamed else None
+        self._sheltered: np.ndarray | bool = True
+        """The cells of a glimpse that the wind leaves alone."""
         self._regions: list[Region] = []
 
     def compare(self, frame: Frame, animals: Sequence[Box] = ()) -> list[Region] | None:
@@ -64,7 +68,7 @@ class Background:
 
         Movement within `animals` is not learnt as wind.
         """
-        if frame.thumbnail.shape != self._last.shape:
+        if frame.picture.size != self._size:
             return None
         elapsed_s = abs((frame.time - self._time).total_seconds())
         if not (frame.streamed and self._can_wait(frame, elapsed_s)):
@@ -79,13 +83,16 @@ class Background:
                 return None
             changed, strength = found
             self._regions = regions_of(
-                changed, strength, self._frame_px, self._min_area, self._min_length
+                changed, strength, max(self._size), self._min_area, self._min_length
             )
             if any(region.is_scattered for region in self._regions):
                 return None
             self._follow(changed, elapsed_s)
+            self._glimpse = frame.glimpse if frame.streamed else None
             if frame.streamed:
                 self._learn_wind(before, elapsed_s, animals)
+                flicker = cv2.resize(self._flicker, frame.glimpse.shape[:0:-1])
+                self._sheltered = flicker < WINDY_FLICKER
         return [stirred for region in self._regions if (stirred := self._stirred(region))]
 
     def mark_examined(self, region: Region) -> None:
@@ -107,32 +114,35 @@ class Background:
         self._empty = np.where(kept, self._empty, self._now)
 
     def _can_wait(self, frame: Frame, elapsed_s: float) -> bool:
-        y, cr, cb = cv2.split(cv2.absdiff(frame.thumbnail, self._last))
-        differing = cv2.max(y, cv2.max(cr, cb)) > CALM_LEVELS
+        if self._glimpse is None or elapsed_s >= CALM_S:
+            return False
+        differing = _distance(frame.glimpse, self._glimpse) > CALM_LEVELS
         if elapsed_s < WINDY_S and not (frame.triggered or self._regions):
-            differing &= self._flicker < WINDY_FLICKER
-        return elapsed_s < CALM_S and bool(np.count_nonzero(differing) < MIN_STIR_AREA)
+            differing &= self._sheltered
+        return bool(np.count_nonzero(differing) < MIN_STIR_AREA)
 
     def _has_switched(self, frame: Frame) -> bool:
         """Between day and infrared. One colourful animal on grey ground is no switch."""
         was, self._infrared = self._infrared, light.is_infrared(frame.thumbnail)
         if was == self._infrared:
             return False
-        recoloured = cv2.absdiff(frame.thumbnail, self._last)[::4, ::4, 1:].max(axis=2) > 2
+        recoloured = _distance(frame.thumbnail[1:], self._last[1:]) > 2
         return bool(recoloured.mean() > MAX_CHANGED_SHARE)
 
     def _relight(self, elapsed_s: float) -> None:
         """Brings the frame into the background's light, which slowly follows the day's."""
         now, empty, rate = self._now, self._empty, _rate(elapsed_s, FOLLOW_S)
-        brighter = light.lighting(now[0] - empty[0], WIDE_LIGHT_PX)
-        tinted = np.median(now[1:, ::8, ::8] - empty[1:, ::8, ::8], axis=(1, 2), keepdims=True)
+        brighter = light.lighting(now[0], empty[0], WIDE_LIGHT_PX)
+        tinted = light.medians(now[1:, ::8, ::8] - empty[1:, ::8, ::8])
         for planes, share in ((now, rate - 1), (empty, rate), (self._examined, rate)):
             planes[0] += share * brighter
             planes[1:] += share * tinted
 
     def _find(self) -> tuple[np.ndarray, np.ndarray] | None:
         now, empty, needed = self._now, self._empty, self._needed
-        strength = _difference(now, empty)
+        strength = _distance(now, empty)
+        busy = bounds(((strength > needed) & self._watched).view(np.uint8), margin_px=1)
+        strength[busy] = _difference(now[:, *busy], empty[:, *busy])  # Dearer, and never larger.
         differing = ((strength > needed) & self._watched).view(np.uint8)
         changed = np.zeros_like(differing)
         for window, where in blobs(differing, MIN_STIR_AREA):
@@ -141,7 +151,7 @@ class Background:
                 changed[window] |= where
             elif min(where.shape) > NARROW_LIGHT_PX:  # An animal may be walking in the shadow.
                 relit = there.copy()
-                relit[0] += light.lighting(here[0] - there[0], NARROW_LIGHT_PX)
+                relit[0] += light.lighting(here[0], there[0], NARROW_LIGHT_PX)
                 within = ((_difference(here, relit) > needed[window]) & where).view(np.uint8)
                 for inner, pixels in blobs(within, self._min_area):
                     if not self._is_light(here[:, *inner], there[:, *inner], pixels):
@@ -150,7 +160,8 @@ class Background:
             here, there = now[:, *window], empty[:, *window]
             if light.is_shadow(here, there, where, light.SAME_GRAIN_IN_FLECKS):
                 changed[window][where] = 0
-        return None if changed.mean() > MAX_CHANGED_SHARE else (changed, strength)
+        too_much = cv2.countNonZero(changed) > MAX_CHANGED_SHARE * changed.size
+        return None if too_much else (changed, strength)
 
     def _is_light(self, now: np.ndarray, before: np.ndarray, where: np.ndarray) -> bool:
         if light.is_shadow(now, before, where):
@@ -160,10 +171,12 @@ class Background:
     def _follow(self, changed: np.ndarray, elapsed_s: float) -> None:
         self._changed_s = (self._changed_s + elapsed_s) * (changed & self._changed)
         self._changed = changed
-        rates = (1 - cv2.dilate(changed, _NEIGHBOURS)) * np.float32(_rate(elapsed_s, FOLLOW_S))
-        rates[self._changed_s > SETTLE_S] = 1
-        self._empty += (self._now - self._empty) * rates
-        np.copyto(self._examined, self._empty, where=changed == 0)
+        clear, unchanged = 1 - cv2.dilate(changed, _NEIGHBOURS), 1 - changed
+        settled = (self._changed_s > SETTLE_S).view(np.uint8)
+        for now, empty, examined in zip(self._now, self._empty, self._examined, strict=True):
+            cv2.accumulateWeighted(now, empty, _rate(elapsed_s, FOLLOW_S), clear)
+            cv2.copyTo(now, settled, empty)
+            cv2.copyTo(empty, unchanged, examined)
 
     def _learn_wind(self, before: np.ndarray, elapsed_s: float, animals: Sequence[Box]) -> None:
         self._frames += 1
@@ -174,15 +187,20 @@ class Background:
         self._flicker += (flicker - self._flicker) * ~_covered(flicker.shape, animals) * rate
 
     def _stirred(self, region: Region) -> Region | None:
-        step = self._now[:, *region.window] - self._examined[:, *region.window]
+        step = _distance(self._now[:, *region.window], self._examined[:, *region.window])
         stirred = np.zeros_like(region.changed)
-        stirred[region.window] = np.abs(step).max(axis=0) > self._needed[region.window]
-        parts = regions_of(stirred & region.changed, self._needed, self._frame_px, MIN_STIR_AREA)
+        stirred[region.window] = step > self._needed[region.window]
+        parts = regions_of(stirred & region.changed, self._needed, max(self._size), MIN_STIR_AREA)
         return replace(region, stirring=parts[0]) if parts else None
 
 
 def _rate(elapsed_s: float, over_s: float) -> float:
     return 1 - math.exp(-elapsed_s / over_s)
+
+
+def _distance(now: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """For each pixel, in the plane that differs most."""
+    return reduce(cv2.max, map(cv2.absdiff, now, before))
 
 
 def _difference(now: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -209,7 +227,7 @@ def _covered(shape: tuple[int, ...], boxes: Sequence[Box]) -> np.ndarray:
 
 
 def _watched(frame: Frame, masks: Sequence[tuple[float, float, float, float]]) -> np.ndarray:
-    brightness = frame.thumbnail[..., 0]
+    brightness = frame.thumbnail[0]
     watched = ~_covered(brightness.shape, [Box(*mask) for mask in masks])
     if frame.stamped:
         watched[: _strip_rows(brightness)] = False

@@ -14,11 +14,11 @@ MAX_CROP_AREA = 0.5
 
 
 def crop_of(look: Look) -> Callable[[], list[Evidence]]:
-    """Encoded at once, because a view of the pixels would keep the whole frame in memory."""
+    """Copied, because a view of the pixels would keep the whole frame in memory."""
     scale = min(1.0, math.sqrt(MAX_CROP_AREA / look.box.area))
     rgb = part(look.rgb, WHOLE.grown((scale - 1) / 2))
-    crop = Evidence("jpg", encode(resized(rgb, *fitted((rgb.shape[1], rgb.shape[0]), MAX_CROP_PX))))
-    return lambda: [crop]
+    crop = resized(rgb, *fitted((rgb.shape[1], rgb.shape[0]), MAX_CROP_PX))
+    return lambda: [Evidence("jpg", encode(crop))]
 
 
 class Scene:

@@ -50,7 +50,7 @@ class CameraExaminer:
     def __init__(self, model: Model, judge: Judge, settings: CameraSettings | None = None) -> None:
         self._settings = settings or CameraSettings()
         self._eye = Eye(model, judge, [Box(*mask) for mask in self._settings.masks])
-        self._scenes: weakref.WeakValueDictionary[int, Scene] = weakref.WeakValueDictionary()
+        self._scenes: weakref.WeakValueDictionary[Frame, Scene] = weakref.WeakValueDictionary()
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -63,9 +63,7 @@ class CameraExaminer:
         self._search_owed = False
 
     def examine(self, frame: Frame) -> Observation:
-        for scene in list(self._scenes.values()):  # Those that an open visit still holds.
-            scene()
-        self._scenes.clear()
+        self._compress_scenes()
         if frame.new_scene:
             self._start_afresh()
         self._places = [p for p in self._places if _age_s(p.time, frame) < RECALL_S]
@@ -86,6 +84,13 @@ class CameraExaminer:
         self._previous = frame
         fault = self._view.fault(frame) or frame.fault
         return Observation(frame.time, tuple(sightings), fault, frame.new_scene)
+
+    def _compress_scenes(self) -> None:
+        """Those that a visit still holds. The last frame's can wait: the next often betters it."""
+        for frame, scene in list(self._scenes.items()):
+            if frame is not self._previous:
+                scene()
+                del self._scenes[frame]
 
     @property
     def _animals(self) -> list[Box]:
@@ -194,7 +199,7 @@ class CameraExaminer:
             frame.time,
             look.scores.probabilities,
             evidence=crop_of(look),
-            scene=self._scenes.setdefault(id(frame), Scene(frame.picture)),
+            scene=self._scenes.setdefault(frame, Scene(frame.picture)),
             box=look.box,
             signature=light.signature(look.rgb),
             person=any(p.person and p.box.grown(0.1).shared_area(look.box) for p in self._places),

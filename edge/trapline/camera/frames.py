@@ -1,11 +1,16 @@
 """What a camera, or its replay twin, hands to the examiner."""
 
+import math
 from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 
-from trapline.camera.pictures import Picture
+from trapline.camera.pictures import Picture, fitted
+
+THUMBNAIL_PX = 320
+GLIMPSE_PX, GLIMPSE_ROW_STEP = 480, 3
+"""Full HD comes to that width by halving alone, which is the fastest way."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +29,22 @@ class Frame:
     """The camera may have printed an info strip along the top or the bottom."""
     source: str = ""
     """The file that a replay took it from."""
-    _cache: list[np.ndarray] = field(default_factory=list, repr=False)
+    _reduced: dict[int, np.ndarray] = field(default_factory=dict, repr=False)
     """Shared with the copies that `replace` makes."""
 
     @property
     def thumbnail(self) -> np.ndarray:
-        if not self._cache:
-            self._cache.append(self.picture.thumbnail())
-        return self._cache[0]
+        """The planes in which change is sought."""
+        return self._planes(THUMBNAIL_PX, 1)
+
+    @property
+    def glimpse(self) -> np.ndarray:
+        """A third of the cost, and enough to tell that nothing has happened."""
+        return self._planes(GLIMPSE_PX, GLIMPSE_ROW_STEP)
+
+    def _planes(self, longer_side: int, row_step: int) -> np.ndarray:
+        if row_step not in self._reduced:
+            width, height = fitted(self.picture.size, longer_side)
+            size = width, math.ceil(height / row_step)
+            self._reduced[row_step] = self.picture.planes(size, row_step)
+        return self._reduced[row_step]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -25,8 +26,17 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MA
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL")  # Trail cameras' odd EXIF.
 
 
-def read_image(path: Path, *, min_side: int | None = None) -> np.ndarray:
-    """Upright 8-bit RGB. A JPEG may come reduced, as far as its shorter side keeps `min_side`."""
+class Photo(NamedTuple):
+    pixels: np.ndarray
+    """Upright 8-bit RGB."""
+    size: tuple[int, int]
+    """The upright width and height at full resolution."""
+    taken: datetime | None
+    """The EXIF time, which seldom has a zone."""
+
+
+def read_photo(path: Path, *, min_side: int | None = None) -> Photo:
+    """A JPEG may come reduced, as far as its shorter side keeps `min_side`."""
     with _opened(path) as image:
         width, height = image.size
         if min_side:
@@ -35,18 +45,14 @@ def read_image(path: Path, *, min_side: int | None = None) -> np.ndarray:
         held = width * height if image.info.get("progressive") else image.width * image.height
         if held > MAX_PIXELS:
             raise _too_large(path)
+        stored, taken = image.size, _time_taken(image.getexif())
         ImageOps.exif_transpose(image, in_place=True)
-        return np.asarray(_as_rgb(image))
+        size = (width, height) if image.size == stored else (height, width)
+        return Photo(np.asarray(_as_rgb(image)), size, taken)
 
 
-def read_header(path: Path) -> tuple[tuple[int, int], datetime | None]:
-    """The upright width and height, and the EXIF time, which seldom has a zone."""
-    with _opened(path) as image:
-        if image.format == "PNG" and "exif" not in image.info:
-            return image.size, None  # Pillow would decode every pixel to look behind them.
-        exif = image.getexif()
-        on_its_side = exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8) and image.format != "TIFF"
-        return (image.height, image.width) if on_its_side else image.size, _time_taken(exif)
+def read_image(path: Path, *, min_side: int | None = None) -> np.ndarray:
+    return read_photo(path, min_side=min_side).pixels
 
 
 @contextmanager

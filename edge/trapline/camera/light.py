@@ -1,5 +1,7 @@
 """Tells a change of light from a change of things."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -21,43 +23,50 @@ SOFT_EDGE = 0.4
 GLOW_RADIUS_PX = 8
 SIGNATURE_CELLS = 16
 
-_LEVELS = np.arange(256, dtype=np.float32)
-_LOG = np.log(_LEVELS + BLACK_LEVEL)
-_CHROMA = _LEVELS - 128
-_PER_BRIGHTNESS = COLOUR_WEIGHT / (_LEVELS + COLOUR_BLACK_LEVEL)
+_MEDIAN_CELLS = 13
 
 
 def planes_of(thumbnail: np.ndarray) -> np.ndarray:
     """Log brightness, in which light adds, and two colour planes, which it hardly alters."""
-    y, *chroma = cv2.split(thumbnail)
-    weight = cv2.LUT(y, _PER_BRIGHTNESS)
-    return np.stack([cv2.LUT(y, _LOG), *(cv2.LUT(plane, _CHROMA) * weight for plane in chroma)])
+    planes = thumbnail.astype(np.float32)
+    planes[1:] -= 128
+    planes[1:] *= COLOUR_WEIGHT / (planes[0] + COLOUR_BLACK_LEVEL)
+    np.log(planes[0] + BLACK_LEVEL, out=planes[0])
+    return planes
 
 
 def is_infrared(thumbnail: np.ndarray) -> bool:
-    chroma = thumbnail[::8, ::8, 1:].astype(np.float32)
-    return bool(np.abs(chroma - np.median(chroma, axis=(0, 1))).mean() < GREY_SPREAD)
+    chroma = thumbnail[1:, ::8, ::8].astype(np.float32)
+    return bool(np.abs(chroma - medians(chroma)).sum() < GREY_SPREAD * chroma.size)
 
 
-def lighting(difference: np.ndarray, window_px: int) -> np.ndarray:
-    """The part of a difference in log brightness that most of each window shares."""
-    height, width = difference.shape
-    step = max(1, window_px // 13)
-    coarse = np.clip(difference[step // 2 :: step, step // 2 :: step] * 64 + 128.5, 0, 255)
+def medians(planes: np.ndarray) -> np.ndarray:
+    """One for each plane, shaped to be subtracted from it. `np.median` takes five times as long."""
+    values = np.sort(planes.reshape(len(planes), 1, -1))
+    return values[..., values.shape[-1] // 2, np.newaxis]
+
+
+def lighting(now: np.ndarray, before: np.ndarray, window_px: int) -> np.ndarray:
+    """The part of their difference in log brightness that most of each window shares."""
+    step, rim = max(1, window_px // _MEDIAN_CELLS), _MEDIAN_CELLS // 2
+    cells = np.s_[step // 2 :: step, step // 2 :: step]
+    coarse = cv2.addWeighted(now[cells], 64, before[cells], -64, 128, dtype=cv2.CV_8U)
     # Mirrored, because a repeated border would let an animal at the edge outvote the ground.
-    padded = np.pad(coarse.astype(np.uint8), 6, mode="reflect")
-    median = cv2.medianBlur(padded, 13)[6:-6, 6:-6].astype(np.float32)
-    return cv2.resize((median - 128) / 64, (width, height))
+    padded = cv2.copyMakeBorder(coarse, rim, rim, rim, rim, cv2.BORDER_REFLECT_101)
+    median = cv2.medianBlur(padded, _MEDIAN_CELLS)[rim:-rim, rim:-rim].astype(np.float32)
+    return cv2.resize((median - 128) / 64, now.shape[::-1])
 
 
 def is_shadow(
     now: np.ndarray, before: np.ndarray, where: np.ndarray, same: float = SAME_GRAIN
 ) -> bool:
     """Whether the ground still shows, in its own colour. Patches of sun count as well."""
-    tint = np.abs((now[1:] - before[1:])[:, where].mean(axis=1)).max()
+    mask = where.view(np.uint8)
+    if any(abs(cv2.mean(tint, mask)[0]) >= SHADOW_TINT for tint in now[1:] - before[1:]):
+        return False
     # Only which way each speck of grain points, or the shadow's own edge would outweigh it.
     grains = (np.tanh(detail(planes[0], 0.8)[where] / GRAIN) for planes in (now, before))
-    return bool(tint < SHADOW_TINT) and correlation(*grains) > same
+    return correlation(*grains) > same
 
 
 def is_glow(now: np.ndarray, before: np.ndarray, where: np.ndarray) -> bool:
@@ -81,9 +90,16 @@ def is_glow(now: np.ndarray, before: np.ndarray, where: np.ndarray) -> bool:
 def signature(rgb: np.ndarray) -> np.ndarray:
     """A unit vector of a crop's coarse shapes, whatever the exposure or the fall of light."""
     cells = resized(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), SIGNATURE_CELLS, SIGNATURE_CELLS)
-    # Continued at its slope, so that light which falls off leaves no trace at the border.
-    padded = np.pad(cv2.LUT(cells, _LOG), 6, mode="reflect", reflect_type="odd")
-    return _unit(detail(padded, 2.0)[6:-6, 6:-6])
+    brightness, blur = np.log(cells + np.float32(BLACK_LEVEL)), _signature_blur()
+    return _unit(brightness - blur @ brightness @ blur.T)
+
+
+@cache
+def _signature_blur() -> np.ndarray:
+    """Continued at its slope, so that light which falls off leaves no trace at the border."""
+    cells = np.eye(SIGNATURE_CELLS, dtype=np.float32)
+    padded = np.pad(cells, ((8, 8), (0, 0)), mode="reflect", reflect_type="odd")
+    return cv2.GaussianBlur(padded, (1, 0), 0, sigmaY=2.0)[8:-8]
 
 
 def detail(plane: np.ndarray, finer_than_px: float) -> np.ndarray:
@@ -91,10 +107,10 @@ def detail(plane: np.ndarray, finer_than_px: float) -> np.ndarray:
 
 
 def correlation(one: np.ndarray, other: np.ndarray) -> float:
-    return float(np.sum(_unit(one) * _unit(other)))
+    return float(np.vdot(_unit(one), _unit(other)))
 
 
 def _unit(values: np.ndarray) -> np.ndarray:
-    centred: np.ndarray = values.ravel() - values.mean()
-    centred /= max(float(np.sqrt(np.sum(centred * centred))), 1e-3)
+    centred: np.ndarray = values.ravel() - values.sum() / values.size
+    centred /= max(cv2.norm(centred), 1e-3)
     return centred

@@ -116,9 +116,9 @@ class LiveCamera:
         return now_s - self._fired_s <= TRIGGER_HOLD_S
 
     def _give(self, frame: Frame, now_s: float) -> Frame:
-        self._given, thumbnail = frame, frame.thumbnail
-        if not (np.array_equal(thumbnail, self._fresh) and _has_content(thumbnail)):
-            self._fresh, self._fresh_s = thumbnail, now_s
+        self._given, glimpse = frame, frame.glimpse
+        if not (np.array_equal(glimpse, self._fresh) and _has_content(glimpse)):
+            self._fresh, self._fresh_s = glimpse, now_s
         elif now_s - self._fresh_s > FROZEN_AFTER_S:
             raise SensorError("the camera is frozen: it sends the same frame again and again")
         return replace(frame, triggered=self._is_held(now_s), fault=self._trigger.fault)
@@ -155,6 +155,6 @@ class LiveCamera:
             stream.stop()
 
 
-def _has_content(thumbnail: np.ndarray) -> bool:
+def _has_content(glimpse: np.ndarray) -> bool:
     """A black or a white frame does repeat, and is the view's fault."""
-    return int(np.ptp(thumbnail[..., 0])) > 8
+    return int(np.ptp(glimpse[0])) > 8

@@ -6,12 +6,10 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from trapline.camera.crops import WHOLE, halved, part, resized
-from trapline.camera.images import read_header, read_image
+from trapline.camera.crops import halved, part
+from trapline.camera.images import read_image, read_photo
 from trapline.sensing import Box
 
-THUMBNAIL_PX = 320
-"""The longer side of the copy in which change is sought."""
 FIRST_DECODE_PX = 360
 """Enough of a file's shorter side for its thumbnail and for the tiles of a search."""
 MAX_DECODE_PX = 1500
@@ -23,8 +21,8 @@ class Picture(Protocol):
     def size(self) -> tuple[int, int]:
         """Width and height at full resolution."""
 
-    def thumbnail(self) -> np.ndarray:
-        """Y, Cr and Cb."""
+    def planes(self, size: tuple[int, int], row_step: int = 1) -> np.ndarray:
+        """Y, Cr and Cb, one after another, at that small size. Only one row in a step is read."""
 
     def rgb(self, box: Box, min_side: int) -> np.ndarray:
         """That part, with at least `min_side` pixels each way where the frame has them."""
@@ -38,8 +36,9 @@ class RgbPicture:
         self.pixels = pixels
         self.size = (pixels.shape[1], pixels.shape[0])
 
-    def thumbnail(self) -> np.ndarray:
-        return cv2.cvtColor(resized(self.pixels, *fitted(self.size)), cv2.COLOR_RGB2YCrCb)
+    def planes(self, size: tuple[int, int], row_step: int = 1) -> np.ndarray:
+        small = _shrunk(self.pixels[::row_step], size)
+        return np.array(cv2.split(cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb)))
 
     def rgb(self, box: Box, min_side: int) -> np.ndarray:
         return part(self.pixels, box)
@@ -53,30 +52,25 @@ class YuvPicture:
 
     def __init__(self, planes: np.ndarray, width: int, height: int) -> None:
         self.size = (width, height)
-        self._y = planes[: width * height].reshape(height, width)
-        self._cb, self._cr = planes[width * height :].reshape(2, height // 2, width // 2)
+        cb, cr = planes[width * height :].reshape(2, height // 2, width // 2)
+        self._planes = planes[: width * height].reshape(height, width), cr, cb
 
-    def thumbnail(self) -> np.ndarray:
-        return self._merged(WHOLE, *fitted(self.size))
+    def planes(self, size: tuple[int, int], row_step: int = 1) -> np.ndarray:
+        return np.array([_shrunk(plane[::row_step], size) for plane in self._planes])
 
     def rgb(self, box: Box, min_side: int) -> np.ndarray:
-        height, width = part(self._y, box).shape
+        height, width = part(self._planes[0], box).shape
         while min(width, height) >= 2 * min_side:
             width, height = width // 2, height // 2
-        return cv2.cvtColor(self._merged(box, width, height), cv2.COLOR_YCrCb2RGB)
+        planes = [_shrunk(part(plane, box), (width, height)) for plane in self._planes]
+        return cv2.cvtColor(cv2.merge(planes), cv2.COLOR_YCrCb2RGB)
 
     def jpeg(self) -> bytes:
         # Plane by plane, since this is when a station holds the most memory.
-        pixels = cv2.merge([self._y] * 3)
-        for channel, plane in enumerate((self._cr, self._cb), 1):
+        pixels = cv2.merge([self._planes[0]] * 3)
+        for channel, plane in enumerate(self._planes[1:], 1):
             cv2.insertChannel(cv2.resize(plane, self.size), pixels, channel)
         return _encode_bgr(cv2.cvtColor(pixels, cv2.COLOR_YCrCb2BGR, dst=pixels))
-
-    def _merged(self, box: Box, width: int, height: int) -> np.ndarray:
-        # Colour is smooth enough for plain interpolation.
-        chroma = (halved(part(plane, box), width, height) for plane in (self._cr, self._cb))
-        y = resized(part(self._y, box), width, height)
-        return cv2.merge([y, *(cv2.resize(plane, (width, height)) for plane in chroma)])
 
 
 class FilePicture:
@@ -84,12 +78,11 @@ class FilePicture:
 
     def __init__(self, path: Path, *, min_side: int = FIRST_DECODE_PX) -> None:
         self._path = path
-        self.size, self.taken = read_header(path)
-        self._decoded = RgbPicture(read_image(path, min_side=min_side))
+        pixels, self.size, self.taken = read_photo(path, min_side=min_side)
+        self._decoded = RgbPicture(pixels)
 
-    def thumbnail(self) -> np.ndarray:
-        small = resized(self._decoded.pixels, *fitted(self.size))
-        return cv2.cvtColor(small, cv2.COLOR_RGB2YCrCb)
+    def planes(self, size: tuple[int, int], row_step: int = 1) -> np.ndarray:
+        return self._decoded.planes(size, row_step)
 
     def rgb(self, box: Box, min_side: int) -> np.ndarray:
         have = min(self._decoded.rgb(box, min_side).shape[:2])
@@ -103,7 +96,7 @@ class FilePicture:
         return self._decoded.jpeg()
 
 
-def fitted(size: tuple[int, int], longer_side: int = THUMBNAIL_PX) -> tuple[int, int]:
+def fitted(size: tuple[int, int], longer_side: int) -> tuple[int, int]:
     """The size in the same shape that fits that side. Nothing is enlarged."""
     scale = min(1.0, longer_side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
@@ -111,6 +104,12 @@ def fitted(size: tuple[int, int], longer_side: int = THUMBNAIL_PX) -> tuple[int,
 
 def encode(rgb: np.ndarray) -> bytes:
     return _encode_bgr(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+
+
+def _shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """What is left after halving is under a half, which plain interpolation can do."""
+    image = halved(image, *size)
+    return image if image.shape[1::-1] == size else cv2.resize(image, size)
 
 
 def _encode_bgr(bgr: np.ndarray) -> bytes:

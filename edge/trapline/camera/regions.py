@@ -53,19 +53,24 @@ def blobs(
     """Each group of nearby pixels: a window with a margin, and which pixels in it belong."""
     if cv2.countNonZero(mask) < min_area:
         return
-    x, y, across, down = cv2.boundingRect(mask)
-    busy = np.s_[
-        max(y - reach_px, 0) : y + down + reach_px, max(x - reach_px, 0) : x + across + reach_px
-    ]
-    spread = cv2.dilate(mask[busy], np.ones((2 * reach_px + 1,) * 2, np.uint8))
-    labels = np.zeros(mask.shape, np.int32)
-    _, labels[busy], stats, _ = cv2.connectedComponentsWithStats(spread)
-    stats[:, :2] += (busy[1].start, busy[0].start)
-    areas = np.bincount(labels[mask > 0], minlength=len(stats))
+    busy = rows, columns = bounds(mask, reach_px + 2)
+    inner = mask[busy]
+    spread = cv2.dilate(inner, np.ones((2 * reach_px + 1,) * 2, np.uint8))
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(spread)
+    labels *= inner
+    areas = np.bincount(labels[inner > 0], minlength=len(stats))
     for label in np.flatnonzero(areas >= min_area):
-        left, top, width, height = stats[label, :4]
-        window = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
-        yield window, (labels[window] == label) & (mask[window] > 0)
+        x, y, across, down = stats[label, :4].tolist()
+        top, left = max(y - 2, 0), max(x - 2, 0)
+        where = labels[top : y + down + 2, left : x + across + 2] == label
+        top, left = top + rows.start, left + columns.start
+        yield np.s_[top : top + where.shape[0], left : left + where.shape[1]], where
+
+
+def bounds(mask: np.ndarray, margin_px: int) -> Window:
+    x, y, across, down = cv2.boundingRect(mask)
+    top, left = max(y - margin_px, 0), max(x - margin_px, 0)
+    return np.s_[top : y + down + margin_px, left : x + across + margin_px]
 
 
 def join_px(mask: np.ndarray) -> int:
@@ -124,9 +129,14 @@ def quarters(box: Box) -> list[Box]:
 
 def _about(middle: Pair, sides: Pair, frame: Pair) -> Box:
     """From pixels, and pushed back into the frame."""
-    shares = np.minimum(np.divide(sides, frame), 1.0)
-    corner = np.clip(np.divide(middle, frame) - shares / 2, 0.0, 1 - shares)
-    return Box(*corner.tolist(), *(corner + shares).tolist())
+    (left, right), (top, bottom) = map(_within_frame, middle, sides, frame)
+    return Box(left, top, right, bottom)
+
+
+def _within_frame(middle: float, side: float, length: float) -> Pair:
+    share = min(side / length, 1.0)
+    start = min(max(middle / length - share / 2, 0.0), 1 - share)
+    return float(start), float(start + share)
 
 
 def _is_part(box: Box, of: Box) -> bool:

@@ -139,5 +139,5 @@ def _same_place(one: Frame, other: Frame) -> bool:
 
 def _patches(frame: Frame) -> list[np.ndarray]:
     """Twenty, clear of the info strips, which all pictures from one make of camera share."""
-    inner = resized(frame.thumbnail, 120, 120)[12:108].astype(np.float32)
+    inner = resized(cv2.merge(list(frame.thumbnail)), 120, 120)[12:108].astype(np.float32)
     return [patch for row in np.vsplit(inner, 4) for patch in np.hsplit(row, 5)]

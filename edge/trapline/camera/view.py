@@ -11,7 +11,8 @@ from trapline.camera.frames import Frame
 CHECK_EVERY = timedelta(seconds=5)
 REPORT_AFTER = timedelta(seconds=60)
 """An animal that sniffs at the lens is no fault."""
-DARK_LEVEL = 24
+DARK_LEVEL, LIT_SHARE = 24, 0.01
+"""A view is dark while less than that share of it reaches that 8-bit level."""
 BLANK_DETAIL = 0.35
 """In 8-bit levels. A bare wall in focus has more."""
 FOG_SHARE = 0.25
@@ -36,9 +37,10 @@ class View:
         return self._trouble if self._trouble_for >= REPORT_AFTER else None
 
     def _diagnose(self, thumbnail: np.ndarray, elapsed: timedelta) -> str | None:
-        margin = len(thumbnail) // 8  # An info strip stays sharp behind any fog.
-        brightness = thumbnail[margin : len(thumbnail) - margin, :, 0].astype(np.float32)
-        if np.percentile(brightness[::2, ::2], 99) < DARK_LEVEL:
+        rows = thumbnail.shape[1]
+        margin = rows // 8  # An info strip stays sharp behind any fog.
+        brightness = thumbnail[0, margin : rows - margin].astype(np.float32)
+        if np.count_nonzero(brightness >= DARK_LEVEL) < LIT_SHARE * brightness.size:
             return "the view is dark: the lens is covered, or the night light has failed"
         detail = float(light.detail(cv2.blur(brightness, (2, 2)), 2.0).std())
         if detail < BLANK_DETAIL:

@@ -1,11 +1,17 @@
+from datetime import timedelta
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.cameras import GREEN, RED, ground, with_animal
+from tests.support.cameras import GREEN, NOON, RED, ground, with_animal, yuv420
+from trapline.camera.change import Background
+from trapline.camera.frames import Frame
+from trapline.camera.pictures import YuvPicture
 from trapline.camera.regions import regions_of, tiles
+from trapline.camera.settings import CameraSettings
 from trapline.sensing import Box
 
 Y, X = np.mgrid[:480, :640].astype(np.float32)
@@ -22,6 +28,27 @@ def test_a_small_animal_is_cut_out_square_with_some_context(trap):
     left, top, right, bottom = np.array(sighting.box) * (640, 480, 640, 480)
     assert left < 400 and top < 300 and right > 460 and bottom > 360
     assert right - left == pytest.approx(bottom - top) and right - left < 90
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    left=st.integers(0, 1700),
+    top=st.integers(0, 900),
+    size=st.sampled_from([(200, 12), (12, 170), (90, 30)]),
+    colour=st.sampled_from([RED, GREEN, (20, 20, 20)]),
+)
+def test_a_stream_passes_over_no_frame_in_which_a_thin_animal_has_come(left, top, size, colour):
+    """The green is as bright as the ground."""
+    scene = ground(size=(1920, 1080))
+
+    def frame(after_s):
+        picture = YuvPicture(yuv420(scene), 1920, 1080)
+        return Frame(picture, NOON + timedelta(seconds=after_s), streamed=True, stamped=False)
+
+    background = Background(frame(0), CameraSettings())
+    scene[top : top + size[1], left : left + size[0]] = colour
+    [region] = background.compare(frame(0.2))
+    assert region.box.left <= left / 1920 < region.box.right
 
 
 def test_an_animal_that_creeps_a_pixel_in_two_seconds_is_seen(trap):

@@ -137,7 +137,7 @@ def test_the_evidence_is_never_the_whole_frame(trap):
     assert decoded(sighting.evidence()[0])[..., 1].max() < 100
 
 
-def test_an_open_visit_holds_no_raw_frames(trap):
+def test_an_open_visit_holds_no_raw_frames_but_the_last_two(trap):
     trap.show(ground())
     frames = []
     for step in range(6):
@@ -145,7 +145,7 @@ def test_an_open_visit_holds_no_raw_frames(trap):
         frames.append(weakref.ref(frame))
         trap.show(frame)
     gc.collect()
-    assert trap.alerts and [ref() is not None for ref in frames] == [False] * 5 + [True]
+    assert trap.alerts and [ref() is not None for ref in frames] == [False] * 4 + [True] * 2
 
 
 def test_a_crop_that_touches_a_person_is_marked_and_one_far_away_is_not(trap, monkeypatch):

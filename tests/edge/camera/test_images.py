@@ -13,7 +13,7 @@ from PIL import ExifTags, Image
 
 from tests.support.cameras import RED, ground, save, save_video, with_animal
 from trapline.camera.crops import WHOLE, cut
-from trapline.camera.images import read_header, read_image
+from trapline.camera.images import read_image, read_photo
 from trapline.camera.pictures import FilePicture
 from trapline.camera.replay import video
 from trapline.errors import InputError
@@ -47,7 +47,7 @@ def test_a_rotated_picture_comes_upright(tmp_path, suffix, orientation, turns):
         path, exif=exif, **{"quality": 95} if suffix == "jpg" else {}
     )
     assert differs_by(read_image(path), PHOTO) < 3
-    assert read_header(path)[0] == (96, 64)
+    assert read_photo(path).size == (96, 64)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_damaged_file_is_read_or_named_but_never_crashes(tmp_path, suffix, kep
     data[at] = byte
     path.write_bytes(data)
     try:
-        assert FilePicture(path).thumbnail().ndim == 3
+        assert FilePicture(path).planes((32, 24)).shape == (3, 24, 32)
     except InputError as error:
         assert path.name in str(error)
 
@@ -127,7 +127,7 @@ def test_the_exif_time_keeps_its_own_zone(tmp_path, stamp, offset, expected):
         {ExifTags.Base.DateTimeOriginal: stamp, ExifTags.Base.OffsetTimeOriginal: offset}
     )
     Image.fromarray(PHOTO).save(tmp_path / "a.jpg", exif=exif)
-    taken = read_header(tmp_path / "a.jpg")[1]
+    taken = read_photo(tmp_path / "a.jpg").taken
     assert (taken and taken.isoformat()) == expected
 
 
@@ -141,7 +141,7 @@ def test_every_trail_cameras_file_is_read_with_its_time(shared_data):
             [(_, picture), *_, (last_s, _)] = video(folder / row["path"], fps=1)
             assert last_s >= 5
         height, width, _ = picture.rgb(WHOLE, 10).shape
-        assert width > height and picture.thumbnail()[..., 0].std() > 5
+        assert width > height and picture.planes((320, 240))[0].std() > 5
 
 
 def test_a_video_is_sampled_at_the_stations_rate(tmp_path):
