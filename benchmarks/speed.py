@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -23,7 +24,7 @@ import typer
 from benchmarks import models, speed_station
 from benchmarks.plain.environment import FOLDER, plain_python
 from benchmarks.speed_station import SNAKE, Prompted
-from tests.support.cameras import NOON, save, yuv420
+from tests.support.cameras import NOON, FakePiCamera, save, yuv420
 from tests.support.command import TRAPLINE
 from tests.support.mosquitto import Mosquitto
 from tests.support.needs import SHARED_DATA
@@ -42,10 +43,12 @@ from trapline_training.pictures.learner import DEFAULT_SIZE_PX
 
 SIZE = 200
 FULL_HD = (1920, 1080)
-FRAMES = 8
-QUIET_S, BUSY_S = 6, 3
+FRAMES, TURNS = 8, 9
+QUIET_S, BUSY_S = 10, 3
 SENSOR_NOISE = 3
 FULL_SIZE_BYTES = 100_000
+
+Job = Callable[[], list[float]]
 
 
 class Row(NamedTuple):
@@ -89,7 +92,7 @@ def command_s(*command: object) -> float:
     return seconds(lambda: subprocess.run(list(map(str, command)), check=True, capture_output=True))
 
 
-def verdict_s(model: Prompted, pictures: Sequence[Callable[[], Picture]]) -> float:
+def verdicts_s(model: Prompted, pictures: Sequence[Callable[[], Picture]]) -> list[float]:
     """From the pixels or the file to the verdict of a new visit. The first frame is empty."""
     examiner = CameraExaminer(model, model.judge)
 
@@ -101,7 +104,26 @@ def verdict_s(model: Prompted, pictures: Sequence[Callable[[], Picture]]) -> flo
     model.answer = NOTHING
     take(0)
     model.answer = SNAKE
-    return statistics.median(seconds(partial(take, index)) for index in range(1, len(pictures)))
+    return [seconds(partial(take, index)) for index in range(1, len(pictures))]
+
+
+def in_turns(measure: str, plain: Job, trapline: Job) -> Row:
+    """Both meet the same swings in the computer's speed."""
+    turns = [(plain(), trapline()) for _ in range(TURNS)]
+    return Row(measure, *(float(np.median(spans)) for spans in zip(*turns, strict=True)))
+
+
+@contextmanager
+def plain_jobs(*arguments: object) -> Iterator[Callable[[str], list[float]]]:
+    command = list(map(str, [plain_python(), FOLDER / "measure.py", *arguments]))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, text=True, **pipes) as process:
+
+        def ask(job: str) -> list[float]:
+            print(job, file=process.stdin, flush=True)
+            return json.loads(process.stdout.readline())
+
+        yield ask
 
 
 def thousand_files_s(command: Sequence[object], folder: Path, files: int) -> float:
@@ -128,33 +150,34 @@ class Bench:
 
     def rows(self) -> Iterator[Row]:
         jpegs = [save(self.folder / "jpeg" / f"{n}.jpg", v) for n, v in enumerate(self.views.snake)]
-        command = [plain_python(), FOLDER / "measure.py", models.plain_b3(), self.threads]
-        command += [jpegs[0].parent, self.broker.port, self.trials]
-        plain = json.loads(subprocess.check_output(map(str, command), stderr=subprocess.DEVNULL))
-        yield from self._frames(plain, jpegs)
-        yield from self._latency(plain["latencies"])
+        place = jpegs[0].parent, self.broker.port, self.trials
+        with plain_jobs(models.plain_b3(), self.threads, *place) as plain:
+            yield from self._frames(plain, jpegs)
+            yield from self._latency(plain("latency"))
         yield from self._classify()
-        yield from self._running(plain["frame_cpu"])
+        yield from self._running()
+
+    @property
+    def _plain(self) -> list[object]:
+        return [plain_python(), FOLDER / "trap.py", models.plain_b3(), self.threads]
 
     def _model(self, size: int) -> Prompted:
         return Prompted(models.trapline_b3(size), threads=self.threads)
 
-    def _frames(self, plain: dict[str, float], jpegs: list[Path]) -> Iterator[Row]:
-        model = self._model(SIZE)
-        tile = np.zeros(model.input_shape, np.uint8)
-        inference_s = statistics.median(seconds(partial(model.score, tile)) for _ in range(FRAMES))
-        yield Row("B3 inference", plain["inference"], inference_s)
+    def _frames(self, plain: Callable[[str], list[float]], jpegs: list[Path]) -> Iterator[Row]:
+        model, default = self._model(SIZE), self._model(DEFAULT_SIZE_PX)
+        score = partial(model.score, np.zeros(model.input_shape, np.uint8))
         raw = [partial(YuvPicture, yuv420(view), *FULL_HD) for view in self.views.snake]
-        raw_s = verdict_s(model, raw)
-        yield Row("Raw 1080p frame to verdict", plain["raw"], raw_s)
-        yield Row(
-            "The same, where the plain build has MJPEG made", plain["encode"] + plain["jpeg"], raw_s
-        )
-        yield Row(
-            "The same, at default size", plain["raw"], verdict_s(self._model(DEFAULT_SIZE_PX), raw)
-        )
         files = [partial(FilePicture, path) for path in jpegs]
-        yield Row("1080p JPEG to verdict", plain["jpeg"], verdict_s(model, files))
+        from_raw = partial(verdicts_s, model, raw)
+        for measure, job, ours in (
+            ("B3 inference", "inference", lambda: [seconds(score) for _ in range(FRAMES)][1:]),
+            ("Raw 1080p frame to verdict", "raw", from_raw),
+            ("The same, where the plain build has MJPEG made", "mjpeg", from_raw),
+            ("Raw frame to verdict, at default size", "raw", partial(verdicts_s, default, raw)),
+            ("1080p JPEG to verdict", "jpeg", partial(verdicts_s, model, files)),
+        ):
+            yield in_turns(measure, partial(plain, job), ours)
 
     def _latency(self, plain: list[float]) -> Iterator[Row]:
         ours = speed_station.latencies_s(
@@ -165,8 +188,7 @@ class Bench:
             yield Row(f"GPIO edge to subscriber, {name} of {self.trials}", *both)
 
     def _classify(self) -> Iterator[Row]:
-        plain = [plain_python(), FOLDER / "trap.py", models.plain_b3(), self.threads]
-        plain_s = thousand_files_s(plain, self.folder, self.files)
+        plain_s = thousand_files_s(self._plain, self.folder, self.files)
         for name, size, options, files in (
             ("one look", SIZE, ["--whole"], self.files),
             ("defaults, every frame searched", DEFAULT_SIZE_PX, [], max(11, self.files // 4)),
@@ -177,22 +199,24 @@ class Bench:
             )
             yield Row(f"`classify`, 1,000 JPEGs, {name}", plain_s, ours_s, "s")
 
-    def _running(self, plain_frame_s: float) -> Iterator[Row]:
+    def _running(self) -> Iterator[Row]:
         settings, views, model = CameraSettings(), self.views, self._model(DEFAULT_SIZE_PX)
         search = partial(
             Eye(model, model.judge).search, YuvPicture(yuv420(views.still[0]), *FULL_HD)
         )
         searches_s = 3600 / settings.timelapse_s * seconds(search, time.process_time)
-        plain_s = 3600 * settings.fps * plain_frame_s
-        place = views.still[0], self.broker.url, self.folder, self.threads
-        with speed_station.running(model.path, None, *place) as station:
+        camera = FakePiCamera(self.folder / "bin", views.still[0])
+        with speed_station.running(self._plain, camera) as plain:
+            plain_s = 3600 * plain.cpu_share(views.still, QUIET_S)
+        place = camera, self.broker.url, self.threads
+        with speed_station.station(model.path, None, *place) as station:
             for name, frames in (("still air", views.still), ("wind", views.wind)):
                 ours_s = 3600 * station.cpu_share(frames, QUIET_S) + searches_s
                 yield Row(f"CPU for a quiet hour, {name}", plain_s, ours_s, "s")
             station.cpu_share(views.snake, BUSY_S)
             yield Row("Peak memory of `run`, camera", None, station.peak_mb, "MB")
         sound_model = load_model(None, Sense.HYDROPHONE).path
-        with speed_station.running(model.path, sound_model, *place) as station:
+        with speed_station.station(model.path, sound_model, *place) as station:
             station.cpu_share(views.snake, 2 * BUSY_S)
             yield Row("Peak memory of `run`, camera and hydrophone", None, station.peak_mb, "MB")
 

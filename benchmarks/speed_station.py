@@ -7,12 +7,12 @@ import re
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import psutil
 from gpiozero.pins.mock import MockFactory
 
 from tests.support.cameras import FakePiCamera
@@ -49,7 +49,7 @@ class Prompted(Model):
         super().score(tile)
         return Scores(np.array([label.name == self.answer for label in self.card.labels], float))
 
-    @property
+    @cached_property
     def judge(self) -> Judge:
         return Judge(self.card, WatchList.load("canary-islands"))
 
@@ -103,47 +103,54 @@ def latencies_s(
 
 
 class Running:
-    """`trapline run` as a process of its own."""
+    """Either build as a process of its own."""
 
-    def __init__(self, process: psutil.Process, camera: FakePiCamera) -> None:
-        self._process, self.camera = process, camera
+    def __init__(self, pid: int, camera: FakePiCamera) -> None:
+        self._pid, self.camera = pid, camera
 
     def cpu_share(self, frames: Sequence[np.ndarray], seconds: float) -> float:
         """Of one core, while the camera repeats these frames. Its own process is not counted."""
         self.camera.show(*frames)
         time.sleep(SETTLE_S)
-        before = sum(self._process.cpu_times()[:2])
+        before_s = self._cpu_s()
         time.sleep(seconds)
-        return (sum(self._process.cpu_times()[:2]) - before) / seconds
+        return (self._cpu_s() - before_s) / seconds
+
+    def _cpu_s(self) -> float:
+        threads = Path(f"/proc/{self._pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
     @property
     def peak_mb(self) -> float:
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        status = Path(f"/proc/{self._pid}/status").read_text()
         return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
 
 
 @contextmanager
-def running(
-    model: Path, sound_model: Path | None, first: np.ndarray, url: str, folder: Path, threads: int
-) -> Iterator[Running]:
-    camera = FakePiCamera(folder / "bin", first)
+def running(command: Sequence[object], camera: FakePiCamera, **variables: str) -> Iterator[Running]:
+    environment, runs = os.environ | variables | {"PATH": camera.path}, len(camera.processes)
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(list(map(str, command)), env=environment, **quiet) as process:
+        try:
+            wait_until(lambda: len(camera.processes) > runs or process.poll() is not None)
+            assert process.poll() is None, f"{command} ended with {process.returncode}"
+            yield Running(process.pid, camera)
+        finally:
+            process.terminate()
+
+
+def station(
+    model: Path, sound_model: Path | None, camera: FakePiCamera, url: str, threads: int
+) -> AbstractContextManager[Running]:
+    config = camera.folder.parent / "station.toml"
     hydrophone = f'[hydrophone]\nmodel = "{sound_model}"\ndevice = "sea"\nrate_hz = 48000\n'
-    (folder / "station.toml").write_text(
+    config.write_text(
         f'name = "bench"\n[position]\nlatitude = 28\nlongitude = -15.5\n[broker]\nurl = "{url}"\n'
         f'[budget]\nthreads = {threads}\n[camera]\nmodel = "{model}"\n'
         + (hydrophone if sound_model else "")
     )
-    environment = os.environ | {"PATH": camera.path}
-    if sound_model:
-        environment["ALSA_CONFIG_PATH"] = str(_sound_card(folder))
-    command = [*TRAPLINE, "run", "-c", folder / "station.toml"]
-    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
-        try:
-            wait_until(lambda: camera.processes or process.poll() is not None)
-            assert process.poll() is None, f"`trapline run` ended with {process.returncode}"
-            yield Running(psutil.Process(process.pid), camera)
-        finally:
-            process.terminate()
+    sound = {"ALSA_CONFIG_PATH": str(_sound_card(config.parent))} if sound_model else {}
+    return running([*TRAPLINE, "run", "-c", config], camera, **sound)
 
 
 def _sound_card(folder: Path) -> Path:

@@ -1,12 +1,11 @@
-"""Times the plain build in its own environment, and prints the seconds as JSON.
+"""Times the plain build in its own environment: python measure.py MODEL THREADS FOLDER PORT TRIALS
 
-python measure.py MODEL THREADS FOLDER PORT TRIALS
+Each line of input names a job, and is answered with its spans in seconds, as JSON.
 """
 
 import json
 import queue
 import random
-import statistics
 import sys
 import time
 from pathlib import Path
@@ -21,14 +20,14 @@ PIN = 17
 CAMERA_QUALITY = 90
 
 
-def median_s(job, items, clock=time.perf_counter) -> float:
+def spans_s(job, items) -> list[float]:
     job(items[0])
     spans = []
-    for item in items:
-        start = clock()
+    for item in items[1:]:
+        start = time.perf_counter()
         job(item)
-        spans.append(clock() - start)
-    return statistics.median(spans)
+        spans.append(time.perf_counter() - start)
+    return spans
 
 
 def latencies_s(classifier: Classifier, jpeg: bytes, port: int, trials: int) -> list[float]:
@@ -57,15 +56,17 @@ def main(model: str, threads: str, folder: str, port: str, trials: str) -> None:
     frames = [cv2.imread(str(path)) for path in sorted(Path(folder).iterdir())]
     raw = [cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420) for frame in frames]
     quality = [cv2.IMWRITE_JPEG_QUALITY, CAMERA_QUALITY]
-    results = {
-        "raw": median_s(classifier.of_yuv, raw),
-        "jpeg": median_s(classifier.of_jpeg, jpegs),
-        "inference": median_s(lambda _: classifier.interpreter.invoke(), raw),
-        "encode": median_s(lambda frame: cv2.imencode(".jpg", frame, quality), frames),
-        "frame_cpu": median_s(classifier.of_yuv, raw, time.process_time),
-        "latencies": latencies_s(classifier, jpegs[-1], int(port), int(trials)),
+    jobs = {
+        "raw": lambda: spans_s(classifier.of_yuv, raw),
+        "jpeg": lambda: spans_s(classifier.of_jpeg, jpegs),
+        "inference": lambda: spans_s(lambda _: classifier.interpreter.invoke(), raw),
+        "mjpeg": lambda: spans_s(
+            lambda frame: classifier.of_jpeg(cv2.imencode(".jpg", frame, quality)[1]), frames
+        ),
+        "latency": lambda: latencies_s(classifier, jpegs[-1], int(port), int(trials)),
     }
-    print(json.dumps(results))
+    for line in sys.stdin:
+        print(json.dumps(jobs[line.strip()]()), flush=True)
 
 
 if __name__ == "__main__":

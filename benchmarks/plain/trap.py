@@ -1,9 +1,10 @@
 """The plain build: what a careful person would write first, from the libraries' own manuals.
 
-python trap.py MODEL THREADS FOLDER
+python trap.py MODEL THREADS [FOLDER]
 """
 
 import json
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -49,7 +50,19 @@ def watch(classifier, latest_jpeg, client, pin: int):
     return sensor
 
 
+def stream(classifier) -> None:
+    """Classifies every raw frame of the camera."""
+    command = "rpicam-vid --width 1920 --height 1080 --framerate 5 --codec yuv420 -t 0 -n -o -"
+    planes = np.empty((1080 * 3 // 2, 1920), np.uint8)
+    with subprocess.Popen(command.split(), stdout=subprocess.PIPE) as camera:
+        while camera.stdout.readinto(planes) == planes.size:
+            print(json.dumps(classifier.of_yuv(planes)))
+
+
 if __name__ == "__main__":
     classifier = Classifier(sys.argv[1], int(sys.argv[2]))
-    for path in sorted(Path(sys.argv[3]).iterdir()):
-        print(json.dumps({"path": str(path), **classifier.of_jpeg(path.read_bytes())}))
+    if len(sys.argv) == 3:
+        stream(classifier)
+    else:
+        for path in sorted(Path(sys.argv[3]).iterdir()):
+            print(json.dumps({"path": str(path), **classifier.of_jpeg(path.read_bytes())}))
