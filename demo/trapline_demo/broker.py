@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from amqtt.broker import Broker as Server
 
 from trapline.broker import OLDER_PROTOCOL, Broker
+from trapline_hub.service import LOOPBACK
 
-LOOPBACK = "127.0.0.1"
 PATIENCE_S = 10
 
 

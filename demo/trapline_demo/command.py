@@ -16,12 +16,13 @@ import typer
 from paho.mqtt.client import Client, MQTTMessage
 
 from trapline.broker import Broker, Session
-from trapline.commands.batch import CORES
 from trapline.commands.options import JsonOption, print_json
+from trapline.commands.signals import stop_signal
 from trapline.commands.watch import describe
 from trapline.errors import BrokerError
 from trapline.link import Link
 from trapline.messages import Channel, Detection, topic
+from trapline.model import CORES
 from trapline.replay import replay
 from trapline.starters import load_model
 from trapline.terms import Level, Sense
@@ -30,7 +31,6 @@ from trapline.visits import Visit
 from trapline.watchlist import DEFAULT_LIST, WatchList
 from trapline_demo.acts import ACTS, Act
 from trapline_demo.broker import embedded_broker
-from trapline_hub.commands.options import stop_signal
 from trapline_hub.service import Hub
 
 PATIENCE_S = 30

@@ -10,6 +10,7 @@ from pathlib import Path
 from trapline.errors import StoreError
 from trapline.locks import lock_folder
 from trapline.messages import Detection
+from trapline.saving import write_whole
 
 REMEMBERED_ALERTS = 20_000
 
@@ -46,9 +47,7 @@ class Bookmark:
 
     def _rewrite(self) -> None:
         self._shown = dict.fromkeys(list(self._shown)[-REMEMBERED_ALERTS:])
-        draft = self._file.with_suffix(".new")
-        draft.write_text("".join(f"{line}\n" for line in (self.client_id, *self._shown)))
-        draft.replace(self._file)
+        write_whole(self._file, "\n".join([self.client_id, *self._shown, ""]).encode())
 
 
 def _key(detection: Detection) -> str:

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 SYS_CLASS = Path("/sys/class")
+HOT_C = 80
+"""From here on, a Pi slows itself down."""
 
 
 def temperature_c() -> float | None:

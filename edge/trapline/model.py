@@ -1,6 +1,7 @@
 """Runs a model file."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from ai_edge_litert.interpreter import Interpreter
 
 from trapline.card import unpack
 from trapline.errors import ModelError
+
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 _FIRST_USE = threading.Lock()
 
@@ -53,6 +56,10 @@ class Graph:
         self._interpreter.set_tensor(self._input["index"], batch)
         self._interpreter.invoke()
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
+
+
+class SharedGraph(Graph, threading.local):
+    """Gives each thread that calls it an interpreter of its own."""
 
 
 @dataclass(frozen=True)

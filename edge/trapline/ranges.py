@@ -6,12 +6,16 @@ from trapline.messages import Ranges
 
 
 def runs(numbers: Iterable[int]) -> Ranges:
+    return merged((number, number) for number in numbers)
+
+
+def merged(ranges: Iterable[tuple[int, int]]) -> Ranges:
     found: Ranges = []
-    for number in sorted(set(numbers)):
-        if found and found[-1][1] == number - 1:
-            found[-1] = (found[-1][0], number)
+    for first, last in sorted(ranges):
+        if found and first <= found[-1][1] + 1:
+            found[-1] = (found[-1][0], max(last, found[-1][1]))
         else:
-            found.append((number, number))
+            found.append((first, last))
     return found
 
 

@@ -14,6 +14,7 @@ NOTHING = "nothing"
 UNFAMILIAR = "unfamiliar"
 """The label for something that resembles nothing the model was taught."""
 UNRANKED = "unranked"
+HUMAN = "Homo sapiens"
 
 _SHIPPED_TABLE = Path(__file__).parent / "data" / "taxonomy.csv"
 

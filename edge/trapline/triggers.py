@@ -4,9 +4,9 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from trapline.errors import SensorError
 from trapline.settings import Settings
@@ -27,6 +27,15 @@ class PinSettings(Settings):
         return self.active == "low" if self.active else self.kind == "beam"
 
 
+def _each_once(pins: tuple[PinSettings, ...]) -> tuple[PinSettings, ...]:
+    if len({pin.pin for pin in pins}) < len(pins):
+        raise ValueError("a pin is listed twice")
+    return pins
+
+
+Pins = Annotated[tuple[PinSettings, ...], AfterValidator(_each_once)]
+
+
 @dataclass
 class _Input:
     settings: PinSettings
@@ -43,8 +52,8 @@ class Trigger:
 
     def __init__(self, pins: Sequence[PinSettings], *, factory: Any = None) -> None:
         """`factory` is a gpiozero pin factory. Without it, the Pi's own pins are used."""
-        self.on_edge: list[Callable[[], None]] = []
-        """Called in gpiozero's thread, so each must return at once."""
+        self.on_edge: Callable[[], None] = lambda: None
+        """Called in gpiozero's thread, so it must return at once."""
         self._factory = factory
         self._inputs = [_Input(pin) for pin in pins]
         self._edge, self._lock = threading.Event(), threading.Lock()
@@ -98,8 +107,7 @@ class Trigger:
 
     def _rise(self) -> None:
         self._edge.set()
-        for listener in self.on_edge:
-            listener()
+        self.on_edge()
 
 
 def _real_factory() -> Any:

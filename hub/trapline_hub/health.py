@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from trapline.health import HOT_C
 from trapline.messages import Heartbeat
 from trapline.terms import Origin
 from trapline_hub.store.database import AnyRow
@@ -9,7 +10,6 @@ from trapline_hub.store.database import AnyRow
 SILENT_BEATS = 3
 CLASH_LASTS_S = 86400
 LOW_DISK_MB = 200
-HOT_C = 80
 
 
 class State(StrEnum):

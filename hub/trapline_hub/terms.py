@@ -6,7 +6,6 @@ from trapline.terms import Level
 
 LEVELS = tuple(Level)
 """By urgency, which is what the database holds."""
-HUMAN = "Homo sapiens"
 ERASED = "erased"
 """What a visit's `evidence` says once a reviewer has erased it."""
 

@@ -1,14 +1,12 @@
 """What a model said about each example that it had not seen."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from trapline.camera.classify import search_file
 from trapline.camera.looks import Eye
-from trapline.camera.pictures import FilePicture
-from trapline.camera.regions import TILE_SHARE
 from trapline.card import Card, Label
 from trapline.errors import InputError
 from trapline.hydrophone.classify import score_file
@@ -103,9 +101,7 @@ def ask_model(
 def _as_the_station_scores(example: Example, model: Model, judge: Judge) -> np.ndarray:
     if model.card.sense == Sense.HYDROPHONE:
         return score_file(example.path, model, example.span_s)
-    eye = Eye(model, judge)
-    picture = FilePicture(example.path, min_side=math.ceil(eye.size / TILE_SHARE))
-    return eye.search(picture)[0].scores.probabilities
+    return search_file(example.path, Eye(model, judge)).scores.probabilities
 
 
 def _as_known(label: str, dataset: Dataset, card: Card) -> str:

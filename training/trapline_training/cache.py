@@ -1,7 +1,6 @@
 """Keeps converted backbones and embeddings, so that each is computed once."""
 
 import hashlib
-import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,20 +9,13 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
+from trapline.model import CORES
+from trapline.saving import write_whole
 from trapline.starters import cache_folder
+from trapline_training.progress import tracked
 
 T = TypeVar("T")
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """A reader finds the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_bytes(content)
-    draft.replace(path)
 
 
 def digest(*parts: object) -> str:
@@ -73,16 +65,8 @@ def cached_vectors(
 def _computed(
     items: list[T], compute: Callable[[T], np.ndarray], task: str
 ) -> Iterator[np.ndarray]:
-    console = Console(stderr=True)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         try:
-            yield from track(
-                pool.map(compute, items),
-                task,
-                len(items),
-                console=console,
-                disable=not items,
-                transient=True,
-            )
+            yield from tracked(pool.map(compute, items), task, len(items)) if items else ()
         finally:
             pool.shutdown(cancel_futures=True)

@@ -9,8 +9,8 @@ from pathlib import Path, PureWindowsPath
 
 from trapline import files
 from trapline.errors import InputError
+from trapline.saving import write_whole
 from trapline.tables import read_table
-from trapline_training.cache import write_whole
 from trapline_training.dataset import Example
 
 MANIFEST_NAME = "manifest.csv"

@@ -5,9 +5,9 @@ import importlib
 import logging
 from pathlib import Path
 
+from trapline.saving import write_whole
 from trapline.starters import cache_folder
 from trapline.terms import Sense
-from trapline_training.cache import write_whole
 
 logger = logging.getLogger(__name__)
 

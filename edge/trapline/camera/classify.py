@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from trapline.camera.crops import WHOLE
-from trapline.camera.looks import Eye
+from trapline.camera.looks import Eye, Look
 from trapline.camera.pictures import FilePicture
 from trapline.camera.regions import TILE_SHARE
 from trapline.camera.sensor import replay_sensor
@@ -23,7 +23,11 @@ def classify_file(path: Path, model: Model, judge: Judge, *, whole: bool = False
     eye = Eye(model, judge)
     if whole:
         return eye.look(FilePicture(path, min_side=eye.size), WHOLE).verdict
-    return eye.search(FilePicture(path, min_side=math.ceil(eye.size / TILE_SHARE)))[0].verdict
+    return search_file(path, eye).verdict
+
+
+def search_file(path: Path, eye: Eye) -> Look:
+    return eye.search(FilePicture(path, min_side=math.ceil(eye.size / TILE_SHARE)))[0]
 
 
 def _classify_video(path: Path, model: Model, judge: Judge) -> Verdict:

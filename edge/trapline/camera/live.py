@@ -67,7 +67,7 @@ class LiveCamera:
     ) -> None:
         self._settings, self._trigger, self._device = settings, trigger, device
         self._news = threading.Event()
-        trigger.on_edge.append(self._news.set)
+        trigger.on_edge = self._news.set
         self._stream: _Stream | None = None
         self._stopped: _Stream | None = None
         self._given: Frame | None = None

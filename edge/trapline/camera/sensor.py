@@ -22,16 +22,9 @@ cv2.setNumThreads(0)  # On pictures this small, OpenCV's pool burns more than it
 
 
 def live_sensor(
-    settings: CameraSettings,
-    model: Model,
-    judge: Judge,
-    *,
-    pin_factory: Any = None,
-    on_trigger: Callable[[], None] | None = None,
+    settings: CameraSettings, model: Model, judge: Judge, *, pin_factory: Any = None
 ) -> Sensor[Frame]:
     trigger = Trigger(settings.pins, factory=pin_factory)
-    if on_trigger:
-        trigger.on_edge.append(on_trigger)
     examiner = CameraExaminer(model, judge, settings)
     return Sensor(LiveCamera(settings, trigger), examiner, model, judge)
 

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from trapline.settings import Settings
 from trapline.terms import Sense
-from trapline.triggers import PinSettings
+from trapline.triggers import Pins
 from trapline.watchlist import DEFAULT_LIST
 
 PI_CAMERA = "rpicam"
@@ -29,7 +29,7 @@ class CameraSettings(Settings):
     fps: float = Field(5, ge=1, le=30)
     rpicam_options: tuple[str, ...] = ()
     """Passed on to rpicam-vid, such as `["--lens-position", "2"]` for close focus."""
-    pins: tuple[PinSettings, ...] = ()
+    pins: Pins = ()
     change: bool = True
     """Whether a change in the picture triggers."""
     timelapse_s: float = Field(300, ge=0)
@@ -54,8 +54,6 @@ class CameraSettings(Settings):
             )
         if not (self.pins or self.timelapse_s or (self.change and not self.sleep)):
             raise ValueError("nothing would ever trigger the camera: set pins or timelapse_s")
-        if len({pin.pin for pin in self.pins}) < len(self.pins):
-            raise ValueError("a pin is listed twice")
         if any(left >= right or top >= bottom for left, top, right, bottom in self.masks):
             raise ValueError(
                 "a mask is [left, top, right, bottom], with left < right, top < bottom"

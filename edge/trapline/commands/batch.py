@@ -1,6 +1,5 @@
 """The files that `classify` or `simulate` was given, and the model for each kind."""
 
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from trapline.errors import ConfigError, InputError, TraplineError
 from trapline.model import Model
 from trapline.starters import load_model
 from trapline.terms import Sense
+from trapline.text import printable
 from trapline.verdict import Judge, Verdict
 from trapline.watchlist import DEFAULT_LIST, WatchList
 
@@ -28,7 +28,6 @@ ModelsOption = Annotated[
     ),
 ]
 ThreadsOption = Annotated[int, typer.Option(min=1, max=256, help="How many cores to use.")]
-CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 class Batch:
@@ -87,8 +86,3 @@ def verdict_row(verdict: Verdict) -> dict[str, object]:
 
 def verdict_line(verdict: Verdict, rest: object) -> str:
     return printable(f"{verdict.level:<6} {verdict.confidence:4.0%}  {verdict.label:<26} {rest}")
-
-
-def printable(text: object) -> str:
-    """One line, in which a file's name cannot steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))

@@ -10,7 +10,6 @@ import typer
 
 from trapline.camera.classify import classify_file
 from trapline.commands.batch import (
-    CORES,
     Batch,
     ModelsOption,
     PathsArgument,
@@ -22,7 +21,7 @@ from trapline.commands.options import JsonOption, WatchListOption, print_json
 from trapline.errors import InputError, TraplineError
 from trapline.hydrophone.classify import hear_file
 from trapline.hydrophone.raven import Detection, write_selections
-from trapline.model import Model
+from trapline.model import CORES, Model
 from trapline.terms import Sense
 from trapline.verdict import Verdict
 

@@ -11,12 +11,10 @@ import typer
 from trapline.broker import Broker
 from trapline.camera import sensor as camera
 from trapline.commands.batch import (
-    CORES,
     Batch,
     ModelsOption,
     PathsArgument,
     ThreadsOption,
-    printable,
     verdict_line,
     verdict_row,
 )
@@ -25,10 +23,12 @@ from trapline.commands.options import JsonOption, WatchListOption, print_json
 from trapline.config import Config
 from trapline.errors import InputError
 from trapline.hydrophone import sensor as hydrophone
+from trapline.model import CORES
 from trapline.replay import replay
 from trapline.report import Report
 from trapline.sensing import Observation, Sensor
 from trapline.terms import Level, Sense
+from trapline.text import printable
 from trapline.times import TimezoneOption, zone_of
 from trapline.visits import Visit
 

@@ -27,10 +27,6 @@ class Heard:
     """Each run of calls."""
 
 
-def classify_file(path: Path, model: Model, judge: Judge) -> Verdict:
-    return hear_file(path, model, judge).verdict
-
-
 def hear_file(path: Path, model: Model, judge: Judge) -> Heard:
     recording, examiner, visits = Recording.from_file(path), SoundExaminer(model), Visits(judge)
     front = examiner.front

@@ -11,6 +11,7 @@ from trapline.errors import InputError
 from trapline.files import find, sense_of
 from trapline.tables import Row, read_table
 from trapline.terms import Sense
+from trapline.text import no_formula
 
 _BEGIN, _END = "Begin Time (s)", "End Time (s)"
 _LOW, _HIGH = "Low Freq (Hz)", "High Freq (Hz)"
@@ -21,7 +22,6 @@ _LABEL_COLUMNS = (
 )
 _TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 _HEAD_BYTES = 4096
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,7 @@ def write_selections(table: Path, detections: Iterable[Detection]) -> None:
         for number, found in enumerate(detections, 1):
             begin, end = f"{found.begin_s:.3f}", f"{found.end_s:.3f}"
             box = (begin, end, f"{found.low_hz:.0f}", f"{found.high_hz:.0f}")
-            label = f"'{found.label}" if found.label.startswith(_FORMULA_STARTS) else found.label
-            verdict = (label, f"{found.confidence:.3f}", found.level)
+            verdict = (no_formula(found.label), f"{found.confidence:.3f}", found.level)
             writer.writerow(
                 [number, "Spectrogram 1", 1, *box, found.path.absolute(), begin, *verdict]
             )

@@ -1,13 +1,12 @@
 """The `[hydrophone]` table of a station's configuration."""
 
 from pathlib import Path
-from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from trapline.settings import Settings
 from trapline.terms import Sense
-from trapline.triggers import PinSettings
+from trapline.triggers import Pins
 from trapline.watchlist import DEFAULT_LIST
 
 
@@ -23,12 +22,6 @@ class HydrophoneSettings(Settings):
     """How long to listen between two rests, and after a pin has fired."""
     rest_s: float = Field(0, ge=0)
     """The pause of a duty cycle. With 0 the station always listens, unless it has pins."""
-    pins: tuple[PinSettings, ...] = ()
+    pins: Pins = ()
     save_around_s: float = Field(0, ge=0, le=30)
     """How much sound to keep on each side of a pin's or the camera's event. 0 keeps none."""
-
-    @model_validator(mode="after")
-    def _each_pin_once(self) -> Self:
-        if len({pin.pin for pin in self.pins}) < len(self.pins):
-            raise ValueError("a pin is listed twice")
-        return self

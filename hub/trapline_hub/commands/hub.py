@@ -5,7 +5,8 @@ import typer
 
 from trapline.broker import Broker
 from trapline.commands.broker_options import BrokerOption, CaFileOption, CleartextOption
-from trapline_hub.commands.options import DatabaseOption, DataOption, SharedOption, stop_signal
+from trapline.commands.signals import stop_signal
+from trapline_hub.commands.options import DatabaseOption, DataOption, SharedOption
 from trapline_hub.service import LOOPBACK, Hub
 from trapline_hub.settings import HubSettings
 

@@ -1,6 +1,7 @@
 from trapline.broker import Broker
 from trapline.commands.broker_options import BrokerOption, CaFileOption, CleartextOption
-from trapline_hub.commands.options import DatabaseOption, DataOption, SharedOption, stop_signal
+from trapline.commands.signals import stop_signal
+from trapline_hub.commands.options import DatabaseOption, DataOption, SharedOption
 from trapline_hub.ingest.worker import Worker
 from trapline_hub.settings import HubSettings
 from trapline_hub.store.database import Database

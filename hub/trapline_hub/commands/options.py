@@ -1,7 +1,5 @@
 """Options that the hub's commands share."""
 
-import signal
-import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -22,11 +20,3 @@ DatabaseOption = Annotated[
 SharedOption = Annotated[
     bool, typer.Option("--shared", help="Split the messages with the other --shared processes.")
 ]
-
-
-def stop_signal() -> threading.Event:
-    """Set by Ctrl-C and by systemd's stop."""
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    return stop

@@ -9,13 +9,13 @@ from pathlib import Path
 from sqlalchemy import func, select
 
 from trapline.errors import InputError
-from trapline.taxonomy import NOTHING, UNFAMILIAR
+from trapline.taxonomy import HUMAN, NOTHING, UNFAMILIAR
 from trapline_hub import wording
 from trapline_hub.exports.deployments import Deployment, Deployments
 from trapline_hub.exports.selection import CELL_DEGREES, Record, Selection
 from trapline_hub.exports.sheets import Cells, timestamp, write_sheet
 from trapline_hub.store.schema import visits
-from trapline_hub.terms import HUMAN, LEVELS, Review
+from trapline_hub.terms import LEVELS, Review
 
 STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 DESCRIPTOR = "datapackage.json"

@@ -6,14 +6,14 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from sqlalchemy import ColumnElement, or_
 
-from trapline.taxonomy import shipped
+from trapline.taxonomy import HUMAN, shipped
 from trapline.terms import Status
 from trapline_hub import wording
 from trapline_hub.exports.selection import CELL_DEGREES, Record, Selection
 from trapline_hub.exports.sheets import Cells, timestamp, write_sheet
 from trapline_hub.settings import HubSettings
 from trapline_hub.store.schema import visits
-from trapline_hub.terms import HUMAN, VOUCHED, Clock
+from trapline_hub.terms import VOUCHED, Clock
 
 TERMS = "http://rs.tdwg.org/dwc/terms/"
 CORE = "occurrence.csv"

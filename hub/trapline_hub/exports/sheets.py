@@ -5,17 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+from trapline.text import no_formula
 
 Cells = Mapping[str, object]
 
 
-def write_sheet(
-    path: Path, columns: Sequence[str], rows: Iterable[Cells], encoding: str = "utf-8"
-) -> int:
+def write_sheet(path: Path, columns: Sequence[str], rows: Iterable[Cells]) -> int:
     """Returns the number of rows."""
     count = 0
-    with path.open("w", newline="", encoding=encoding) as file:
+    with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
         for row in rows:
@@ -31,6 +29,5 @@ def timestamp(time: datetime) -> str:
 def _cell(value: object) -> object:
     if isinstance(value, str):
         # Readers of Darwin Core take a line for a record.
-        text = value if value.isprintable() else " ".join(value.split())
-        return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+        return no_formula(value if value.isprintable() else " ".join(value.split()))
     return str(value).lower() if isinstance(value, bool) else value

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, bindparam, select
 
 from trapline.messages import Ranges
+from trapline.ranges import merged
 from trapline_hub.store.database import upsert
 from trapline_hub.store.schema import journals
 
@@ -26,13 +27,7 @@ class Ledger:
     beat: str | None = None
 
     def add(self, runs: Iterable[tuple[int, int]]) -> None:
-        merged: Ranges = []
-        for first, last in sorted([*self.stored, *runs]):
-            if merged and first <= merged[-1][1] + 1:
-                merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
-            else:
-                merged.append((first, last))
-        self.stored = merged
+        self.stored = merged([*self.stored, *runs])
 
     def holds(self, seq: int) -> bool:
         return any(first <= seq <= last for first, last in self.stored)

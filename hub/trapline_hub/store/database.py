@@ -107,7 +107,11 @@ class Database:
 
 def upsert(db: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that can be told what to do on a conflict."""
-    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+    return _upsert(db.dialect.name, table)
+
+
+def _upsert(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
 
 
 def insert_new(db: Connection, table: Table, rows: list[Values]) -> list[Values]:
@@ -122,8 +126,7 @@ def insert_new(db: Connection, table: Table, rows: list[Values]) -> list[Values]
 
 @cache
 def _insert_new(dialect: str, table: Table) -> Any:
-    statement = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-    return statement.on_conflict_do_nothing().returning(*table.primary_key)
+    return _upsert(dialect, table).on_conflict_do_nothing().returning(*table.primary_key)
 
 
 _LOCK_STATIONS = (

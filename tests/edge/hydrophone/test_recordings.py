@@ -9,7 +9,7 @@ import soundfile
 
 from tests.support.sounds import LOW, call, sea, write_sound
 from trapline.errors import InputError
-from trapline.hydrophone.classify import classify_file
+from trapline.hydrophone.classify import hear_file
 from trapline.hydrophone.recordings import Recording, read_sound
 from trapline.hydrophone.start_times import guessed_start, stated_start
 
@@ -39,7 +39,7 @@ def test_a_real_recorders_file_gives_its_sound_and_its_start(shared_data, model,
     assert len(sound) / 24000 == pytest.approx(seconds, abs=0.002)
     assert 0 < np.abs(sound).max() < 1.2
     assert start_of(path) == start
-    assert 0 < classify_file(path, model, judge).confidence <= 1
+    assert 0 < hear_file(path, model, judge).verdict.confidence <= 1
 
 
 @pytest.mark.parametrize(
@@ -56,13 +56,13 @@ def test_a_real_recorders_file_gives_its_sound_and_its_start(shared_data, model,
 def test_any_rate_and_depth_gives_the_same_call(tmp_path, model, judge, name, rate_hz, subtype):
     options = {"subtype": subtype, "format": "AIFF" if name.endswith("aif") else None}
     path = write_sound(tmp_path / name, call(3, rate_hz), rate_hz, **options)
-    assert classify_file(path, model, judge).label == LOW
+    assert hear_file(path, model, judge).verdict.label == LOW
 
 
 @pytest.mark.parametrize("gains", [(1, -1), (0, 1), (0, 0, 0, 1)])
 def test_a_call_survives_dead_and_opposed_channels(tmp_path, model, judge, gains):
     path = write_sound(tmp_path / "a.wav", np.outer(call(3), gains))
-    assert classify_file(path, model, judge).label == LOW
+    assert hear_file(path, model, judge).verdict.label == LOW
 
 
 def test_a_span_is_that_part_of_the_recording(tmp_path):
@@ -76,7 +76,7 @@ def test_a_span_is_that_part_of_the_recording(tmp_path):
 def test_a_wav_that_lost_power_keeps_what_was_written(tmp_path, model, judge):
     path = write_sound(tmp_path / "a.wav", call(60, at_s=[1]))
     path.write_bytes(path.read_bytes()[: 44 + 3 * 48000 + 1])
-    assert classify_file(path, model, judge).label == LOW
+    assert hear_file(path, model, judge).verdict.label == LOW
 
 
 @pytest.mark.parametrize(
@@ -94,14 +94,14 @@ def test_a_wav_that_lost_power_keeps_what_was_written(tmp_path, model, judge):
 def test_a_bad_file_is_named_and_never_called_empty(tmp_path, model, judge, damage, cause):
     damage(path := write_sound(tmp_path / "bad.wav", sea(1)))
     with pytest.raises(InputError, match=f"bad.wav.*{cause}"):
-        classify_file(path, model, judge)
+        hear_file(path, model, judge)
 
 
 def test_a_cut_off_flac_is_named_as_damaged(tmp_path, model, judge):
     path = write_sound(tmp_path / "a.flac", sea(20))
     path.write_bytes(path.read_bytes()[:100_000])
     with pytest.raises(InputError, match="damaged"):
-        classify_file(path, model, judge)
+        hear_file(path, model, judge)
 
 
 def test_an_oversized_recording_is_refused_by_its_header(tmp_path):
@@ -119,7 +119,7 @@ def test_memory_does_not_grow_with_a_recordings_length(tmp_path, model, judge):
         sound = call(seconds, 2000, at_s=range(1, seconds, 5))
         path = write_sound(tmp_path / f"{seconds}.flac", sound, 2000)
         tracemalloc.start()
-        classify_file(path, model, judge)
+        hear_file(path, model, judge)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]

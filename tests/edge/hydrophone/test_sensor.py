@@ -6,7 +6,7 @@ import soundfile
 from PIL import Image
 
 from tests.support.sounds import HIGH, LOW, call, replayed, sea, write_sound
-from trapline.hydrophone.classify import classify_file, score_file
+from trapline.hydrophone.classify import hear_file, score_file
 from trapline.messages import MAX_EVIDENCE_BYTES
 from trapline.terms import Level
 
@@ -42,7 +42,7 @@ def test_a_song_goes_on_only_into_the_file_that_follows_it(tmp_path, model, judg
 def test_one_call_alerts_in_a_clip_but_needs_a_second_in_a_stream(tmp_path, model, judge):
     def level(seconds, at_s):
         path = write_sound(tmp_path / "a.wav", call(seconds, 2000, at_s=at_s), 2000)
-        return classify_file(path, model, judge).level
+        return hear_file(path, model, judge).verdict.level
 
     assert level(10, [7]) == level(100, [7, 50]) == Level.ALERT
     assert level(100, [7]) == level(100, [7, 90]) == Level.LOG
@@ -53,7 +53,10 @@ def test_a_looping_squeak_never_alerts_even_if_the_model_is_fooled(
     tmp_path, model, judge, period_s
 ):
     sound = call(80, at_s=np.arange(1, 80, period_s), label=HIGH, sweep=1.1)
-    assert classify_file(write_sound(tmp_path / "a.wav", sound[:72000]), model, judge).label == HIGH
+    assert (
+        hear_file(write_sound(tmp_path / "a.wav", sound[:72000]), model, judge).verdict.label
+        == HIGH
+    )
     assert replayed([write_sound(tmp_path / "b.wav", sound)], model, judge) == []
 
 
@@ -65,7 +68,7 @@ def test_a_whale_is_heard_through_a_squeak(tmp_path, model, judge):
 
 @pytest.mark.parametrize("sound", [sea(20), np.zeros(48000), np.zeros(1)])
 def test_the_sea_and_silence_are_nothing(tmp_path, model, judge, sound):
-    verdict = classify_file(write_sound(tmp_path / "a.wav", sound, 48000), model, judge)
+    verdict = hear_file(write_sound(tmp_path / "a.wav", sound, 48000), model, judge).verdict
     assert (verdict.label, verdict.level) == ("nothing", Level.LOG)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.sounds import replayed, sea, write_sound
-from trapline.hydrophone.classify import classify_file
+from trapline.hydrophone.classify import hear_file
 from trapline.starters import load_model
 from trapline.terms import Level, Sense
 from trapline.verdict import Judge
@@ -42,17 +42,17 @@ def test_a_looping_mooring_squeak_is_no_alert(
     squeak = 0.2 * np.sin(2 * np.pi * np.cumsum(hz) / 48000) * np.hanning(len(along))
     loop = np.resize(np.pad(squeak, (round((period_s - length_s) * 48000), 0)), seconds * 48000)
     path = write_sound(tmp_path / "squeak.wav", loop + sea(seconds, 48000), 48000)
-    assert classify_file(path, *starter).level == Level.LOG
+    assert hear_file(path, *starter).verdict.level == Level.LOG
 
 
 @pytest.mark.parametrize("hum_hz", [0, 50, 1000])
 def test_hiss_and_steady_hum_are_nothing(tmp_path, starter, hum_hz):
     hum = 0.1 * np.sin(2 * np.pi * hum_hz * np.arange(240_000) / 24000)
-    assert classify_file(write_sound(tmp_path / "a.wav", hum + sea(10)), *starter).is_nothing
+    assert hear_file(write_sound(tmp_path / "a.wav", hum + sea(10)), *starter).verdict.is_nothing
 
 
 def test_a_real_humpback_that_was_never_taught_reaches_the_inbox(shared_data, starter):
     path = next((shared_data / "recorder_files").glob("*humpback*"))
-    verdict = classify_file(path, *starter)
+    verdict = hear_file(path, *starter).verdict
     assert verdict.level != Level.LOG
     assert "Mysticeti" in [taxon.name for taxon in verdict.lineage]

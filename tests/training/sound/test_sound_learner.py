@@ -8,7 +8,7 @@ from tests.support.command import rows
 from tests.support.sounds import HIGH, LOW, call, replayed, sea, write_sound
 from trapline.card import pack
 from trapline.errors import ConfigError, InputError
-from trapline.hydrophone.classify import classify_file, score_file
+from trapline.hydrophone.classify import hear_file, score_file
 from trapline.model import Model
 from trapline.taxonomy import shipped
 from trapline.terms import Level, Sense
@@ -71,7 +71,7 @@ def test_what_is_evaluated_is_what_the_exported_file_gives(dataset, fitted, mode
 
 
 def test_new_calls_are_named_and_the_sea_is_nothing_without_any_being_taught(dataset, model, judge):
-    verdicts = [classify_file(dataset.examples[i].path, model, judge) for i in (17, 18, 20, 21)]
+    verdicts = [hear_file(dataset.examples[i].path, model, judge).verdict for i in (17, 18, 20, 21)]
     assert [verdict.label for verdict in verdicts] == [HIGH, LOW, "nothing", "nothing"]
     assert [verdict.level for verdict in verdicts] == [Level.ALERT] * 2 + [Level.LOG] * 2
 

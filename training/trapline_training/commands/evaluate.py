@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +5,7 @@ import typer
 
 from trapline.commands.options import JsonOption, WatchListOption
 from trapline.errors import ConfigError
+from trapline.model import CORES
 from trapline.starters import load_model
 from trapline_training.commands import options as o
 from trapline_training.commands.scoring import existing_columns, present, score_recipe
@@ -55,7 +55,7 @@ def evaluate(
     columns = existing_columns(dataset, by)
     bench = Bench(dataset, watch_list, seed)
     if model:
-        loaded = load_model(model, dataset.sense, threads=os.cpu_count() or 1)
+        loaded = load_model(model, dataset.sense, threads=CORES)
         evaluation = bench.try_model(loaded, folds)
     else:
         _, evaluation = score_recipe(bench, recipe, options, folds, against_float)

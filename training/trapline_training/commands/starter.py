@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from trapline.saving import write_whole
 from trapline.terms import Sense
-from trapline_training.cache import write_whole
 from trapline_training.starters import starter_path
 
 logger = logging.getLogger(__name__)

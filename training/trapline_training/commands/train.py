@@ -7,9 +7,9 @@ import typer
 
 from trapline.commands.options import JsonOption, WatchListOption
 from trapline.errors import ConfigError
+from trapline.saving import write_whole
 from trapline.taxonomy import NOTHING, UNFAMILIAR, UNRANKED, Lineage
 from trapline.terms import Sense
-from trapline_training.cache import write_whole
 from trapline_training.commands import options as o
 from trapline_training.commands.scoring import existing_columns, present, score_recipe
 from trapline_training.dataset import Dataset

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from trapline.camera.images import read_image
 from trapline.errors import InputError
+from trapline.saving import write_whole
 from trapline.tables import read_table
 from trapline.taxonomy import key
-from trapline_training.cache import write_whole
+from trapline.text import no_formula
 from trapline_training.fetch.inaturalist import (
     INaturalist,
     Observation,
@@ -27,7 +28,6 @@ NON_COMMERCIAL_LICENCES = ("cc-by-nc", "cc-by-nc-sa")
 MAX_FAILURES_IN_A_ROW = 10
 
 _OBSERVATION_URL = "https://www.inaturalist.org/observations/{}"
-_FORMULA_START = re.compile(r"^(?=\s*[=+\-@])")
 
 
 class PhotoFolder:
@@ -100,5 +100,5 @@ class PhotoFolder:
             "attribution": photo.attribution or observation.user.login,
             "source": _OBSERVATION_URL.format(observation.id),
         }
-        self._rows.append({column: _FORMULA_START.sub("'", text) for column, text in row.items()})
+        self._rows.append({column: no_formula(text) for column, text in row.items()})
         write_manifest(self.manifest, self._rows)

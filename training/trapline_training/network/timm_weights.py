@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from trapline.errors import ModelError
+from trapline_training.network.resnet import TENSORS
 
-_NORM_TENSORS = ("weight", "bias", "running_mean", "running_var")
 _OUTSIDE_BLOCKS = {
     "stem_conv": "conv_stem",
     "stem_bn": "bn1",
@@ -45,7 +45,7 @@ def tensor_map(model: Any) -> Iterator[tuple[str, Any, Axes]]:
         if not layer.weights or kind == "Normalization":
             continue
         module = _module_name(layer.name)
-        for suffix, variable in zip(_NORM_TENSORS, layer.weights, strict=False):
+        for suffix, variable in zip(TENSORS, layer.weights, strict=False):
             kernel = (2, 3, 0, 1) if kind == "DepthwiseConv2D" else (2, 3, 1, 0)
             axes = {1: (0,), 2: (1, 0), 4: kernel}[len(variable.shape)]
             yield f"{module}.{suffix}", variable, axes

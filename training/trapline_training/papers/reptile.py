@@ -4,7 +4,6 @@ The base never changes and no picture is augmented, so each is embedded once, an
 loop is carried out on the embeddings.
 """
 
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from trapline.camera.crops import WHOLE, cut
 from trapline.camera.images import read_image
 from trapline.card import Card
 from trapline.errors import ConfigError
-from trapline.model import Graph
+from trapline.model import SharedGraph
 from trapline_training.cache import cached_vectors, digest
 from trapline_training.dataset import Dataset
 from trapline_training.folds import deal
@@ -67,12 +66,10 @@ class ReptileLearner:
         pretrained = backbones.find(options.backbone or backbones.DEFAULT_BACKBONE, options.weights)
         self._backbone, size_px = pretrained.backbone.name, options.size_px or PAPER_SIZE_PX
         self._base, weights_key = base_graph(pretrained, size_px), pretrained.key
-        mine = threading.local()
+        base = SharedGraph(self._base)
 
         def embed(path: Path) -> np.ndarray:
-            if not hasattr(mine, "graph"):
-                mine.graph = Graph(self._base)
-            return np.asarray(mine.graph(picture(path, size_px))[0])
+            return np.asarray(base(picture(path, size_px))[0])
 
         paths = [example.path for example in dataset.examples]
         keys = [digest("paper embedding", weights_key, size_px, path) for path in paths]

@@ -4,8 +4,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from trapline.saving import write_whole
 from trapline.starters import cache_folder
-from trapline_training.cache import digest, write_whole
+from trapline_training.cache import digest
 
 _VERSION = 1
 

@@ -1,7 +1,6 @@
 """The int8 backbone, which turns a crop into the features that a head is fitted to."""
 
 import logging
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from trapline.model import Graph
+from trapline.model import SharedGraph
 from trapline_training.cache import cached_graph, cached_vectors, digest
 from trapline_training.network.backbones import Pretrained
 from trapline_training.network.convert import to_tflite
@@ -51,7 +50,7 @@ class Extractor:
     def __init__(self, graph: bytes, size_px: int) -> None:
         self.graph, self.size_px = graph, size_px
         self._key = digest(graph, REVISION)
-        self._own = threading.local()
+        self._run = SharedGraph(graph)
 
     @classmethod
     def from_pretrained(cls, pretrained: Pretrained, size_px: int, *, quantize: bool) -> Self:
@@ -79,9 +78,7 @@ class Extractor:
         return np.array(cached_vectors(keys, pictures, self._compute, task="Looking at photos"))
 
     def _compute(self, picture: Picture) -> np.ndarray:
-        if not hasattr(self._own, "graph"):
-            self._own.graph = Graph(self.graph)
-        return np.concatenate(self._own.graph(picture.make()), axis=None)
+        return np.concatenate(self._run(picture.make()), axis=None)
 
 
 def feature_map(classifier: Any) -> Any:

@@ -9,7 +9,7 @@ from trapline.camera import glances
 from trapline.camera.crops import part
 from trapline.camera.images import read_image
 from trapline.card import Card
-from trapline.taxonomy import NOTHING, UNFAMILIAR
+from trapline.taxonomy import HUMAN, NOTHING, UNFAMILIAR
 from trapline.terms import Sense
 from trapline_training.cache import digest
 from trapline_training.dataset import Dataset, Example
@@ -96,7 +96,7 @@ class PictureLearner:
         folds = deal(names, groups[indices], INNER_FOLDS, self._options.seed)
         rendered = [NOTHING] * EMPTY_VIEWS + [UNFAMILIAR] * PERSON_VIEWS
         targets = labels.targets([*np.repeat(names, self._views), *rendered])
-        person = np.array([label.lineage[-1].name == "Homo sapiens" for label in labels.labels])
+        person = np.array([label.lineage[-1].name == HUMAN for label in labels.labels])
         lesson = Lesson(
             features,
             targets=targets,

@@ -11,9 +11,9 @@ import jinja2
 from PIL import Image
 
 from trapline.camera.images import read_image
+from trapline.saving import write_whole
 from trapline.terms import Sense
 from trapline_training.answers import Answer
-from trapline_training.cache import write_whole
 from trapline_training.dataset import Dataset
 from trapline_training.evaluation import Evaluation
 from trapline_training.papers.spectrograms import spectrogram

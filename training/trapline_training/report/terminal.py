@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from rich import box, table
 from rich.console import Console
 
+from trapline.text import printable
 from trapline_training.evaluation import Evaluation
 from trapline_training.report.tables import Table, evaluation_tables
 
@@ -23,14 +24,9 @@ def print_tables(tables: Iterable[Table]) -> None:
         shown = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for position, heading in enumerate(source.header):
             justify = "right" if position else "left"
-            shown.add_column(_plain(heading), justify=justify, overflow="fold")  # type: ignore[arg-type]
+            shown.add_column(printable(heading), justify=justify, overflow="fold")  # type: ignore[arg-type]
         for row in source.rows:
-            shown.add_row(*map(_plain, row))
-        console.print(_plain(source.title), style="bold")
+            shown.add_row(*map(printable, row))
+        console.print(printable(source.title), style="bold")
         console.print(shown)
         console.print(f"{source.caption}\n" if source.caption else "", style="dim")
-
-
-def _plain(cell: object) -> str:
-    """A label must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in str(cell))

@@ -1,7 +1,6 @@
 """What the trunk computes for each example, and for its altered views. Computed once."""
 
 import heapq
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,7 +11,7 @@ import numpy as np
 from trapline.hydrophone.recordings import Recording
 from trapline.hydrophone.spectrogram import FrontEnd, is_flat, over_background_db, tile_of
 from trapline.hydrophone.stretches import CLIP_WINDOWS, clip_windows, is_clip, pieces
-from trapline.model import Graph
+from trapline.model import SharedGraph
 from trapline_training.cache import cached_vectors, digest
 from trapline_training.dataset import Example
 from trapline_training.sound import views
@@ -51,9 +50,8 @@ class Embedded:
 
 class Embedder:
     def __init__(self, trunk: bytes, front: FrontEnd) -> None:
-        self._trunk, self._front = trunk, front
+        self._trunk, self._front = SharedGraph(trunk), front
         self._key = digest("sound", _VERSION, trunk, front)
-        self._local = threading.local()
         self._width = len(self._features(np.zeros((front.rows, front.frames))))
 
     def examples(self, examples: Sequence[Example], calls: Sequence[bool]) -> list[Embedded]:
@@ -123,6 +121,4 @@ class Embedder:
         return np.concatenate([[kind, pitch_hz], self._features(levels_db)], dtype=np.float32)
 
     def _features(self, levels_db: np.ndarray) -> np.ndarray:
-        if not hasattr(self._local, "graph"):
-            self._local.graph = Graph(self._trunk)
-        return np.asarray(self._local.graph(tile_of(levels_db))[0])
+        return np.asarray(self._trunk(tile_of(levels_db))[0])
