@@ -22,6 +22,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import Field, ValidationError, field_validator
 
 from trapline.errors import BrokerError, ConfigError
+from trapline.messages import MAX_EVIDENCE_BYTES
 from trapline.settings import Settings, describe
 from trapline.tables import read_text
 
@@ -34,6 +35,8 @@ MQTT5_TIMEOUT_S = 5
 OLDER_PROTOCOL = "mqtt=3.1.1"
 """The query that spares such a broker the attempt."""
 SESSION_EXPIRY_S = 90 * 86400
+MAX_PACKET_BYTES = 2 * MAX_EVIDENCE_BYTES
+"""A broker that speaks MQTT 5 keeps larger ones from us. paho would hold them whole."""
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 log = logging.getLogger(__name__)
@@ -201,10 +204,11 @@ class Broker(Settings):
     def _dial(self, client: Client, session: Session, protocol: MQTTProtocolVersion) -> None:
         parts = urlsplit(self.url)
         options: dict[str, Any] = {}
-        if protocol == protocol.MQTTv5 and session.persistent:
+        if protocol == protocol.MQTTv5:
             properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            properties.SessionExpiryInterval = SESSION_EXPIRY_S
-            options = {"clean_start": False, "properties": properties}
+            properties.MaximumPacketSize = MAX_PACKET_BYTES
+            properties.SessionExpiryInterval = SESSION_EXPIRY_S if session.persistent else 0
+            options = {"clean_start": not session.persistent, "properties": properties}
         try:
             port = parts.port or _PORTS[parts.scheme]
             client.connect(parts.hostname or "", port, KEEPALIVE_S, **options)

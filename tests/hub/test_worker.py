@@ -58,6 +58,17 @@ def test_a_message_that_defeats_the_store_costs_no_other(
     assert "could not be stored" in store.rows("set_aside")[0].reason
 
 
+def test_a_huge_message_never_reaches_the_hub_and_holds_up_no_other(
+    store, mosquitto, caller, north
+):
+    with Worker(store, Broker.at(mosquitto.url)):
+        caller.receipt(north)
+        large, huge = (("trapline/north/alerts", bytes(size)) for size in (2**20, 2**25))
+        caller.send(huge, large, north.detection())
+        assert caller.receipt(north).stored == [(1, 1)]
+    assert [row.size for row in store.rows("set_aside")] == [2**20]
+
+
 def test_messages_wait_while_the_database_is_down(
     open_store, tmp_path, postgres, mosquitto, caller, north
 ):
