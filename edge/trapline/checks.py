@@ -21,6 +21,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from trapline import health
 from trapline.assembly import live_sensor
 from trapline.broker import ANSWER_TIMEOUT_S, Session
+from trapline.camera.view import View
 from trapline.clock import Clock
 from trapline.config import Config
 from trapline.errors import BrokerError, SensorError, StoreError, TraplineError
@@ -41,7 +42,6 @@ ITEMS_EXAMINED = {Sense.CAMERA: 10, Sense.HYDROPHONE: 2}
 """A camera needs its first frames to settle the exposure."""
 TIMED_RUNS = 5
 ALERT_WITH_PICTURE_BYTES = 32 * 2**10
-HOT_C = 80
 
 Result = Literal["ok", "warning", "failed"]
 Outcomes = Iterator[tuple[Result, str]]
@@ -117,6 +117,7 @@ class Checks:
             if sense == Sense.CAMERA:
                 self._picture.write_bytes(item.picture.jpeg())
                 yield "ok", "{} x {}; aim by {}".format(*item.picture.size, self._picture)
+                fault = fault or View().diagnose(item.thumbnail)
         if fault:
             raise SensorError(fault)
         yield "ok", f"from its input to a verdict took at most {1000 * slowest_s:.0f} ms"
@@ -149,7 +150,7 @@ class Checks:
             yield "failed", "under-voltage: use a stronger supply, or a shorter and thicker cable"
         elif sagged is not None:
             yield "ok", "the voltage is right"
-        if temperature_c is not None and temperature_c >= HOT_C:
+        if temperature_c is not None and temperature_c >= health.HOT_C:
             yield "warning", f"{temperature_c} C, at which a Pi slows down: shade the box"
 
     def _broker(self) -> Outcomes:

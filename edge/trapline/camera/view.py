@@ -31,12 +31,13 @@ class View:
     def fault(self, frame: Frame) -> str | None:
         elapsed = abs(frame.time - self._checked) if self._checked else CHECK_EVERY
         if elapsed >= CHECK_EVERY:
-            was, self._trouble = self._trouble, self._diagnose(frame.thumbnail, elapsed)
+            was, self._trouble = self._trouble, self.diagnose(frame.thumbnail, elapsed)
             self._trouble_for = self._trouble_for + elapsed if was else timedelta()
             self._checked = frame.time
         return self._trouble if self._trouble_for >= REPORT_AFTER else None
 
-    def _diagnose(self, thumbnail: np.ndarray, elapsed: timedelta) -> str | None:
+    def diagnose(self, thumbnail: np.ndarray, elapsed: timedelta = CHECK_EVERY) -> str | None:
+        """What is wrong with this one frame, however briefly."""
         rows = thumbnail.shape[1]
         margin = rows // 8  # An info strip stays sharp behind any fog.
         brightness = thumbnail[0, margin : rows - margin].astype(np.float32)

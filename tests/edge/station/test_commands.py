@@ -132,6 +132,13 @@ def test_check_names_every_broken_part_with_its_remedy(pi, camera, colour_model)
         assert remedy in result.stdout
 
 
+def test_check_finds_a_lens_cap(pi, camera, mosquitto, colour_model):
+    camera.show(ground() // 20)
+    configure(pi, mosquitto.url, colour_model)
+    result = trapline("check")
+    assert result.returncode == 1 and "the lens is covered" in result.stdout
+
+
 def test_watch_gets_what_came_while_it_was_off_and_shows_nothing_twice(pi, mosquitto, subscriber):
     def next_visit(watcher):
         return json.loads(watcher.stdout.readline())["visit"]
