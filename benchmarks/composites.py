@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-WIDTH_SHARE = (0.10, 0.15)
+WIDTH_SHARE, STILL_WIDTH_SHARE = (0.10, 0.15), (0.15, 0.45)
 FRAMES = 4
 STEP_SHARE = (0.3, 0.6)
 """How far it moves between frames, in its own widths."""
@@ -18,11 +18,8 @@ def crossing(
 ) -> Iterator[np.ndarray]:
     """The empty frame, and then the frames with the animal. All have passed through JPEG."""
     frame_size = np.array(background.shape[:2])
-    scale = frame_size[1] * rng.uniform(*WIDTH_SHARE) / max(photo.shape[:2])
-    small = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    small = _scaled(photo, frame_size[1] * rng.uniform(*WIDTH_SHARE))
     height, width = small.shape[:2]
-    y, x = np.abs(np.linspace(-1, 1, height))[:, None], np.abs(np.linspace(-1, 1, width))
-    cover = np.clip((1 - np.maximum(x, y)) / FADE_SHARE, 0, 1)[..., None]
     heading = rng.uniform(0, 2 * np.pi)
     step = (
         np.array([np.sin(heading), np.cos(heading)]) * max(height, width) * rng.uniform(*STEP_SHARE)
@@ -34,10 +31,29 @@ def crossing(
     )
     yield _recorded(background, grey)
     for top, left in (start + route).astype(int):
-        frame = background.copy()
-        place = frame[top : top + height, left : left + width]
-        place[:] = small * cover + place * (1 - cover)
-        yield _recorded(frame, grey)
+        yield _recorded(_blended(background, small, top, left), grey)
+
+
+def lying(background: np.ndarray, photo: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One frame, with no empty one to compare it with."""
+    small = _scaled(photo, background.shape[1] * rng.uniform(*STILL_WIDTH_SHARE))
+    top, left = rng.integers(np.subtract(background.shape[:2], small.shape[:2]))
+    return _recorded(_blended(background, small, top, left), grey=False)
+
+
+def _scaled(photo: np.ndarray, longer_side: float) -> np.ndarray:
+    scale = longer_side / max(photo.shape[:2])
+    return cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def _blended(background: np.ndarray, small: np.ndarray, top: int, left: int) -> np.ndarray:
+    height, width = small.shape[:2]
+    y, x = np.abs(np.linspace(-1, 1, height))[:, None], np.abs(np.linspace(-1, 1, width))
+    cover = np.clip((1 - np.maximum(x, y)) / FADE_SHARE, 0, 1)[..., None]
+    frame = background.copy()
+    place = frame[top : top + height, left : left + width]
+    place[:] = small * cover + place * (1 - cover)
+    return frame
 
 
 def _recorded(rgb: np.ndarray, grey: bool) -> np.ndarray:

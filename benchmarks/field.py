@@ -11,17 +11,18 @@ import argparse
 import hashlib
 import logging
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.composites import crossing
+from benchmarks.composites import crossing, lying
 from trapline.camera.classify import classify_file
 from trapline.camera.crops import WHOLE, cut
 from trapline.camera.examiner import CameraExaminer
@@ -85,21 +86,21 @@ class Trapline:
             source.open()
             while True:
                 seen.append(sensor.examiner.examine(source.read()))
-        return self._alerts(seen)
+        return self._told(seen)
 
     def frames(self, pictures: Iterable[np.ndarray]) -> list[Verdict]:
         """On frame change alone: no pin fires."""
         examiner = CameraExaminer(self.model, self.judge)
-        return self._alerts(
+        return self._told(
             examiner.examine(Frame(RgbPicture(rgb), _START + timedelta(seconds=second)))
             for second, rgb in enumerate(pictures)
         )
 
-    def _alerts(self, observations: Iterable[Observation]) -> list[Verdict]:
-        """What a subscriber is told."""
+    def _told(self, observations: Iterable[Observation]) -> list[Verdict]:
+        """What a subscriber to alerts and reviews is told."""
         visits = Visits(self.judge)
         updates = [u for seen in observations for u in visits.observe(seen)] + visits.close_all()
-        return [u.verdict for u in updates if u.announce and u.verdict.level == Level.ALERT]
+        return [u.verdict for u in updates if u.announce and u.verdict.level != Level.LOG]
 
 
 class Plain(Trapline):
@@ -132,17 +133,17 @@ class Trial:
     def with_others(self, build: Trapline) -> Outcomes:
         for example in self.photos:
             verdict = build.photo(example.path)
-            yield from _judged("1 Photos", example, [verdict] * (verdict.level == Level.ALERT))
+            yield from _judged("1 Photos", example, [verdict])
             if verdict.level == Level.ALERT:
                 band = "0.9 or more" if verdict.confidence >= 0.9 else "under 0.9"
                 right = verdict.taxon in shipped().lineage(example.label)
                 yield f"7 Photo alerts of confidence {band}: the name is true", right
         for frames in self.cameras:
-            alerts = len(build.camera([frame.path for frame in frames]))
-            yield from (
-                ("3 Trap frames without a snake: alerts", n < alerts) for n in range(len(frames))
-            )
+            told = Counter(verdict.level for verdict in build.camera([f.path for f in frames]))
+            for level, number in product((Level.ALERT, Level.REVIEW), range(len(frames))):
+                yield f"3 Trap frames without a snake: {level}s", number < told[level]
         yield from self._composites(build)
+        yield from self._lying(build)
         for example in self.strangers:
             verdict = build.photo(example.path)
             snake = (
@@ -154,8 +155,7 @@ class Trial:
         for example in self.photos:
             if example.label in INVASIVE or not _is_under(example, "Reptilia"):
                 verdict = build.photo(example.path)
-                alerts = [verdict] * (verdict.level == Level.ALERT)
-                yield from _judged("2 Trained on reptiles alone", example, alerts, "non-reptile")
+                yield from _judged("2 Trained on reptiles alone", example, [verdict], "non-reptile")
         for frame in (
             frame for frames in self.cameras for frame in frames if frame.label == "empty"
         ):
@@ -168,12 +168,22 @@ class Trial:
         harmless = [e for e in self.photos if _is_harmless(e) and _is_under(e, "Animalia")]
         for examples in (invasive, harmless):
             for index in rng.permutation(len(examples))[: self.composites // FOLDS]:
-                camera = self.backgrounds[rng.integers(len(self.backgrounds))]
-                background = read_image(camera[rng.integers(len(camera))])
-                photo = read_image(examples[index].path)
+                background, photo = self._background(rng), read_image(examples[index].path)
                 for name, grey in (("4 Composites", False), ("5 Composites in grey", True)):
-                    alerts = build.frames(crossing(background, photo, rng, grey=grey))
-                    yield from _judged(name, examples[index], alerts)
+                    told = build.frames(crossing(background, photo, rng, grey=grey))
+                    yield from _judged(name, examples[index], told)
+
+    def _lying(self, build: Trapline) -> Outcomes:
+        rng = np.random.default_rng([*self.seed, 1])
+        for index in rng.permutation(len(self.strangers))[: self.composites // FOLDS]:
+            frame = lying(self._background(rng), read_image(self.strangers[index].path), rng)
+            levels = {verdict.level for verdict in build.frames([frame])}
+            yield "6 snakes14, lying still in a frame: alert", Level.ALERT in levels
+            yield "6 snakes14, lying still in a frame: alert or review", bool(levels)
+
+    def _background(self, rng: np.random.Generator) -> np.ndarray:
+        camera = self.backgrounds[rng.integers(len(self.backgrounds))]
+        return read_image(camera[rng.integers(len(camera))])
 
 
 def _is_under(example: Example, taxon: str) -> bool:
@@ -184,13 +194,18 @@ def _is_harmless(example: Example) -> bool:
     return example.label not in INVASIVE and not _is_under(example, "Serpentes")
 
 
-def _judged(case: str, example: Example, alerts: list[Verdict], rest: str = "harmless") -> Outcomes:
+def _judged(case: str, example: Example, told: list[Verdict], rest: str = "harmless") -> Outcomes:
+    alerts = [verdict for verdict in told if verdict.level == Level.ALERT]
     if example.label in INVASIVE:
         lineage = shipped().lineage(example.label)
         yield f"{case}: invasive, with its label", any(a.label == example.label for a in alerts)
         yield f"{case}: invasive, with its label or group", any(a.taxon in lineage for a in alerts)
     elif _is_harmless(example):
         yield f"{case}: {rest} that alert", bool(alerts)
+        yield (
+            f"{case}: {rest} that alert or ask for a review",
+            any(v.level != Level.LOG for v in told),
+        )
 
 
 def _trap() -> tuple[list[list[Example]], list[list[Path]]]:

@@ -30,6 +30,7 @@ MIN_TILED_SIDE = 1.6
 """In sides of the model's input. Tiles of a smaller picture would show nothing more."""
 
 _BLANK = 127
+_REVIEW_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +104,7 @@ class Eye:
             parts.sort(key=lambda look: look.concern)
             looks += [*parts[:-1], self._closer(picture, parts[-1])]
         # Among many tiles one will hint at an animal by chance, so the whole outranks a hint.
-        return sorted(looks, key=lambda look: (_counts(look), look.merit), reverse=True)
+        return sorted(looks, key=lambda look: (self._counts(look), look.merit), reverse=True)
 
     def _closer(self, picture: Picture, tile: Look) -> Look:
         """A small animal is only a hint in a tile. From nearer it grows plain, and a twig fades.
@@ -114,10 +115,26 @@ class Eye:
             return tile
         looks = (self.look(picture, box, QUARTER_ODDS) for box in quarters(tile.box))
         best = max(looks, key=lambda look: look.concern)
-        if best.concern < tile.concern or best.verdict.level == Level.LOG:
-            return tile
+        if best.concern < tile.concern or not self._is_suspect(best):
+            return self._for_review(tile)
         person = max(tile.scores.person, best.scores.person)
         return replace(best, box=tile.box, rgb=tile.rgb, scores=replace(best.scores, person=person))
+
+    def _for_review(self, tile: Look) -> Look:
+        """A tile that would be suspect at a region's odds gets just enough to ask for a review."""
+        for odds in np.geomspace(1, REGION_ODDS / TILE_ODDS, _REVIEW_STEPS):
+            look = self._judged(tile.box, tile.rgb, self._weighed(tile.scores, odds))
+            if self._is_suspect(look):
+                return look if look.verdict.level == Level.REVIEW else tile
+        return tile
+
+    def _is_suspect(self, look: Look) -> bool:
+        review = self._judge.card.thresholds.review
+        return look.verdict.level != Level.LOG and look.concern >= review
+
+    def _counts(self, look: Look) -> bool:
+        alarming = look.verdict.level == Level.ALERT or self._is_suspect(look)
+        return alarming or look.box == WHOLE or look.animal >= CLEAR_PROBABILITY
 
     def _again(self, picture: Picture, first: Look, further: list[Glance], odds: float) -> Look:
         tiles = (glance.tile(self._pixels(picture, glance.box), self.size) for glance in further)
@@ -134,7 +151,9 @@ class Eye:
         return rgb
 
     def _score(self, tile: np.ndarray, odds: float) -> Scores:
-        scores = self._model.score(tile)
+        return self._weighed(self._model.score(tile), odds)
+
+    def _weighed(self, scores: Scores, odds: float) -> Scores:
         chances = scores.probabilities * np.where(self._judge.alarming, odds, 1)
         return replace(scores, probabilities=chances / chances.sum())
 
@@ -148,11 +167,6 @@ def _class_of(lineage: Lineage) -> Taxon | None:
     if lineage[0].name in (NOTHING, UNFAMILIAR):
         return None
     return next((taxon for taxon in lineage if taxon.rank == "class"), lineage[-1])
-
-
-def _counts(look: Look) -> bool:
-    alarming = look.verdict.level == Level.ALERT or look.concern >= NAMING_PROBABILITY
-    return alarming or look.box == WHOLE or look.animal >= CLEAR_PROBABILITY
 
 
 def _within(box: Box, outer: Box) -> Box:

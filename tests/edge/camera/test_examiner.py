@@ -36,6 +36,14 @@ def test_a_hint_in_a_tile_gets_a_closer_look(trap):
     assert len(trap.alerts) == 1 and trap.model.inferences == 7 + 4
 
 
+def test_a_hint_that_a_closer_look_cannot_settle_asks_for_a_review(trap):
+    frame = ground()
+    frame[:288, :288, 0] += 16
+    trap.show(frame)
+    [visit] = trap.visits.close_all()
+    assert (visit.verdict.level, visit.best.moved) == ("review", False)
+
+
 def test_a_quiet_view_is_searched_only_by_the_time_lapse(trap):
     for _ in range(70):
         trap.show(ground(), after_s=9, streamed=True)
