@@ -8,7 +8,13 @@ from typing import NamedTuple
 from trapline.errors import TraplineError
 
 EXIT_FAULT = 1
-_QUIET_TENSORFLOW = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0"}
+_ENVIRONMENT = {
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF_ENABLE_ONEDNN_OPTS": "0",
+    # Its threads spin between our small products, and take the cores from those that have work.
+    "OPENBLAS_NUM_THREADS": "1",
+}
+"""Defaults for the libraries, which read them as they are imported."""
 
 
 class Command(NamedTuple):
@@ -74,7 +80,7 @@ def _run(name: str, arguments: list[str]) -> None:
 
     from trapline import extras
 
-    for variable, value in _QUIET_TENSORFLOW.items():
+    for variable, value in _ENVIRONMENT.items():
         os.environ.setdefault(variable, value)
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     for package in ("trapline", "trapline_training", "trapline_hub", "trapline_demo"):

@@ -23,6 +23,16 @@ def test_every_command_explains_itself(name):
     assert result.stdout.startswith(f"Usage: trapline {name}")
 
 
+def test_a_command_starts_no_pool_for_linear_algebra(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    threads = (
+        "import atexit, os; atexit.register(lambda: print(len(os.listdir('/proc/self/task'))))"
+    )
+    program = f"{threads}; from trapline.cli import main; main()"
+    printed = subprocess.check_output([sys.executable, "-c", program, "run", "--help"], text=True)
+    assert printed.split()[-1] == "1"
+
+
 def test_an_unknown_command_fails_with_the_choices():
     result = trapline("clasify")
     assert result.returncode == 2
