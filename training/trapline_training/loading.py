@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from trapline import files
@@ -70,10 +71,12 @@ def _read(source: Path, names: Taxonomy, *, other: bool) -> list[Example]:
     return [replace(example, other=other) for example in examples]
 
 
-def _read_raven(table: Path, label: str | None = None) -> list[Example]:
+def _read_raven(
+    table: Path, label: str | None = None, near: raven.Lookup | None = None
+) -> list[Example]:
     return [
         Example(selection.path, selection.label, span_s=(selection.begin_s, selection.end_s))
-        for selection in raven.read_selections(table, default_label=label)
+        for selection in raven.read_selections(table, default_label=label, near=near)
     ]
 
 
@@ -142,7 +145,8 @@ def _with_manifest(found: list[Example], listed: list[Example], manifest: Path) 
 def _with_tables(found: list[Example], tables: list[Path], folder: Path) -> list[Example]:
     """Selections replace their recording. One without a table stays, if it is in a class folder."""
     class_of = {e.path.parent: e.label for e in found if e.path.parent != folder}
-    selected = [e for table in tables for e in _read_raven(table, class_of.get(table.parent))]
+    near = cache(raven.recordings_in)
+    selected = [e for table in tables for e in _read_raven(table, class_of.get(table.parent), near)]
     annotated = {example.path.resolve() for example in selected}
     no_classes = {key(e.label) for e in found if e.path.resolve() in annotated}
     no_classes -= {key(example.label) for example in selected}

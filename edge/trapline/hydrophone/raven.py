@@ -3,8 +3,9 @@
 import csv
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PureWindowsPath
 
 from trapline.errors import InputError
@@ -22,6 +23,9 @@ _LABEL_COLUMNS = (
 )
 _TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 _HEAD_BYTES = 4096
+
+Lookup = Callable[[Path], dict[str, list[Path]]]
+"""Gives the recordings under a folder, by their names in lower case and without extension."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,15 @@ def is_table(path: Path) -> bool:
         return _BEGIN.lower().encode() in file.read(_HEAD_BYTES).replace(b"\0", b"").lower()
 
 
-def read_selections(table: Path, *, default_label: str | None = None) -> list[Selection]:
+def read_selections(
+    table: Path, *, default_label: str | None = None, near: Lookup | None = None
+) -> list[Selection]:
     """Each selection once, however many views list it. Those without a label are left out.
 
-    `default_label` serves a table that has no column of labels.
+    `default_label` serves a table that has no column of labels. Many tables share one
+    `near`, a cached `recordings_in`, so that their folder is listed once.
     """
+    near = near or cache(recordings_in)
     rows = read_table(table, (_BEGIN, _END))
     column = next((name for name in _LABEL_COLUMNS if any(row[name] for row in rows)), None)
     if rows and not (column or default_label):
@@ -64,7 +72,7 @@ def read_selections(table: Path, *, default_label: str | None = None) -> list[Se
         if label := row[column] if column else default_label:
             named = row[_PATH] or row[_FILE]
             if named not in recordings:
-                recordings[named] = _named(table, named) if named else _namesake(table)
+                recordings[named] = _named(table, named, near) if named else _namesake(table, near)
             begin_s, end_s = _seconds(table, row, _BEGIN), _seconds(table, row, _END)
             if end_s <= begin_s:
                 raise InputError(f"{table}, line {row.line}: it does not end after it begins")
@@ -112,30 +120,28 @@ def _has_decimal_commas(row: Row) -> bool:
     return any(re.fullmatch(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))", cell) for cell in row.cells.values())
 
 
-def _named(table: Path, named: str) -> Path:
+def recordings_in(folder: Path) -> dict[str, list[Path]]:
+    found: dict[str, list[Path]] = {}
+    for path in find([folder]):
+        if sense_of(path) == Sense.HYDROPHONE:
+            found.setdefault(path.stem.casefold(), []).append(path)
+    return found
+
+
+def _named(table: Path, named: str, near: Lookup) -> Path:
     """The path is often that of the annotator's computer, so the table's own folder also counts."""
     if (table.parent / named).is_file():
         return table.parent / named
-    stem = PureWindowsPath(named).stem.casefold()
-    matches = [path for path in _recordings_near(table) if path.stem.casefold() == stem]
+    matches = near(table.parent).get(PureWindowsPath(named).stem.casefold(), [])
     return _only(table, matches, f"the recording {named}")
 
 
-def _namesake(table: Path) -> Path:
+def _namesake(table: Path, near: Lookup) -> Path:
     """Raven calls the table of `song.wav` `song.Table.1.selections.txt`."""
-    name = table.name.casefold()
-    matches = [
-        path
-        for path in _recordings_near(table)
-        if name.startswith(stem := path.stem.casefold()) and not name[len(stem) :][:1].isalnum()
-    ]
-    longest = max((len(path.stem) for path in matches), default=0)
-    matches = [path for path in matches if len(path.stem) == longest]
+    name, recordings = table.name.casefold(), near(table.parent)
+    stems = (name[:end] for end in reversed(range(len(name))) if not name[end].isalnum())
+    matches = next((recordings[stem] for stem in stems if stem in recordings), [])
     return _only(table, matches, "a recording whose name begins its own")
-
-
-def _recordings_near(table: Path) -> list[Path]:
-    return [path for path in find([table.parent]) if sense_of(path) == Sense.HYDROPHONE]
 
 
 def _only(table: Path, matches: list[Path], wanted: str) -> Path:
