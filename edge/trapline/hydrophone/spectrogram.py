@@ -77,14 +77,14 @@ class FrontEnd(BaseModel):
     def levels_db(self, window: np.ndarray) -> np.ndarray:
         """Rows by frames, from -RANGE_DB to 0 at the peak. A short sound repeats to fill them."""
         window = self._filled(window)
-        spectrum = np.fft.rfft(window)
+        spectrum = spectrum_of(window)
         tiers = []
         for tier, (taper, weights) in zip(_TIERS, _filters(self), strict=True):
             count = round(self.window_s * (tier.rate_hz or self.rate_hz))
             sound = np.fft.irfft(spectrum[: count // 2 + 1], count) if tier.rate_hz else window
             step = count // (self.frames * tier.per_frame)
             padded = np.pad(sound, (len(taper) - step) // 2, mode="wrap")
-            bins = np.fft.rfft(sliding_window_view(padded, len(taper))[::step] * taper)
+            bins = spectrum_of(sliding_window_view(padded, len(taper))[::step] * taper)
             power = (bins.real**2 + bins.imag**2).reshape(self.frames, tier.per_frame, -1)
             tiers.append(weights @ power.mean(axis=1).T)
         power = np.vstack(tiers)
@@ -117,6 +117,13 @@ class FrontEnd(BaseModel):
         sound[:count] *= rise
         sound[len(sound) - count :] *= rise[::-1]
         return sound
+
+
+def spectrum_of(sound: np.ndarray) -> np.ndarray:
+    """`rfft`, which numpy works out in float32, and so far faster, only when it has to scale."""
+    spectrum = np.fft.rfft(sound, norm="forward")
+    spectrum *= sound.shape[-1]
+    return spectrum
 
 
 def is_flat(samples: np.ndarray) -> bool:

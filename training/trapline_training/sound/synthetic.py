@@ -7,6 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from trapline.hydrophone.spectrogram import spectrum_of
+
 Random = np.random.Generator
 Maker = Callable[[Random, int, int], np.ndarray]
 """Takes the number of samples and their rate."""
@@ -24,7 +26,7 @@ def at_level(sound: np.ndarray, level_db: float = 0.0) -> np.ndarray:
 def filtered(sound: np.ndarray, rate_hz: int, gain: Callable[..., np.ndarray]) -> np.ndarray:
     """`gain` takes frequencies in Hz."""
     hz = np.fft.rfftfreq(len(sound), 1 / rate_hz).astype(np.float32) + 0.1
-    return np.fft.irfft(np.fft.rfft(sound.astype(np.float32)) * gain(hz), len(sound))
+    return np.fft.irfft(spectrum_of(sound.astype(np.float32)) * gain(hz), len(sound))
 
 
 def low_pass(hz: np.ndarray, top_hz: float) -> np.ndarray:
@@ -72,7 +74,10 @@ def wander(random: Random, count: int, knots: int) -> np.ndarray:
 
 
 def _band(sound: np.ndarray, rate_hz: int, centre_hz: float, octaves: float) -> np.ndarray:
-    return filtered(sound, rate_hz, lambda hz: 1 / (1 + (np.log2(hz / centre_hz) / octaves) ** 4))
+    def gain(hz: np.ndarray) -> np.ndarray:
+        return np.asarray(1 / (1 + np.square(np.square(np.log2(hz / centre_hz) / octaves))))
+
+    return filtered(sound, rate_hz, gain)
 
 
 def _wash(random: Random, count: int, rate_hz: int) -> np.ndarray:
@@ -118,7 +123,7 @@ def ringing(random: Random, sound: np.ndarray, tail: float) -> np.ndarray:
     length = min(int(tail) + 2, len(sound))
     echo = random.normal(size=length) * np.exp(-np.linspace(0, 6, length)) / np.sqrt(length)
     echo[0] = random.uniform(0, 1)
-    spectrum = np.fft.rfft(sound) * np.fft.rfft(echo.astype(np.float32), len(sound))
+    spectrum = spectrum_of(sound) * spectrum_of(np.pad(echo.astype("f"), (0, len(sound) - length)))
     return np.fft.irfft(spectrum, len(sound))
 
 

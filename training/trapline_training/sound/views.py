@@ -9,7 +9,7 @@ import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
-from trapline.hydrophone.spectrogram import FrontEnd
+from trapline.hydrophone.spectrogram import FrontEnd, spectrum_of
 from trapline_training.sound import synthetic
 from trapline_training.sound.synthetic import Random, at_level, log_uniform
 from trapline_training.sound.whistles import whistles_in
@@ -100,7 +100,7 @@ def _somewhere(sound: np.ndarray, size: int, fade: int, random: Random) -> np.nd
 
 def _recorded(sound: np.ndarray, front: FrontEnd, random: Random) -> np.ndarray:
     """Through another hydrophone's response, and at times at a lower rate."""
-    spectrum = np.fft.rfft(sound)
+    spectrum = spectrum_of(sound)
     hz = np.fft.rfftfreq(len(sound), 1 / front.rate_hz) + 0.1
     gain = synthetic.response(random, hz, 5)
     if random.random() < 0.35:

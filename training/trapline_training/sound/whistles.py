@@ -7,6 +7,7 @@ whale, though of no known species.
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
+from trapline.hydrophone.spectrogram import spectrum_of
 from trapline_training.sound.synthetic import Random, log_uniform, ringing, wander
 
 PITCH_HZ = (70, 7000)
@@ -29,7 +30,7 @@ def whistles_in(noise: np.ndarray, rate_hz: int, random: Random) -> tuple[np.nda
         calls[start : start + length] += _voiced(hz, rate_hz, random)
         top_hz = max(top_hz, hz.max())
     calls = ringing(random, calls, log_uniform(random, 0.01, 0.8) * rate_hz)
-    own, masking = (np.abs(np.fft.rfft(sound), dtype=float) ** 2 for sound in (calls, noise))
+    own, masking = (np.abs(spectrum_of(sound), dtype=float) ** 2 for sound in (calls, noise))
     density = np.average(uniform_filter1d(masking, 301), weights=own) * len(noise) / rate_hz
     gain = np.sqrt(10 ** (random.uniform(*OVER_NOISE_DB) / 10) * density / own.sum())
     return (noise + gain * calls).astype(np.float32), top_hz
