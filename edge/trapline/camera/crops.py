@@ -6,6 +6,8 @@ import numpy as np
 from trapline.sensing import Box
 
 WHOLE = Box(0.0, 0.0, 1.0, 1.0)
+SLIGHT_RATIO = 1.5
+"""Up to this reduction, interpolating skips no pixel, and is far faster than averaging."""
 
 
 def cut(rgb: np.ndarray, box: Box, size: int) -> np.ndarray:
@@ -26,7 +28,9 @@ def resized(image: np.ndarray, width: int, height: int) -> np.ndarray:
     # Area averaging holds only while neither axis grows.
     if columns > width or rows > height:
         smaller = (min(columns, width), min(rows, height))
-        image = cv2.resize(image, smaller, interpolation=cv2.INTER_AREA)
+        slight = columns <= SLIGHT_RATIO * width and rows <= SLIGHT_RATIO * height
+        method = cv2.INTER_LINEAR if slight else cv2.INTER_AREA
+        image = cv2.resize(image, smaller, interpolation=method)
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_CUBIC)
 
 

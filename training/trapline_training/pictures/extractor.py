@@ -20,7 +20,7 @@ from trapline_training.pictures.scenery import random_square
 
 logger = logging.getLogger(__name__)
 
-REVISION = 3
+REVISION = 4
 """Raise it when the graph or the views change, so that cached results are made anew."""
 PEAK_SHARE = 0.15
 """The mean over a crop dilutes a small animal, so this much of each feature's peak is added."""
