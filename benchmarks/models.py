@@ -6,10 +6,10 @@ import numpy as np
 
 from tests.support.weights import write_random_b3
 from trapline.card import Card, pack
+from trapline.saving import write_whole
 from trapline.starters import cache_folder
 from trapline.taxonomy import NOTHING, shipped
 from trapline.terms import Sense
-from trapline_training.cache import write_whole
 from trapline_training.network import backbones
 from trapline_training.network.convert import to_tflite
 from trapline_training.pictures import imagenet, thresholds

@@ -223,8 +223,8 @@ class Bench:
 
 def main(
     threads: Annotated[list[int] | None, typer.Option(help="Default: 1 and 2.")] = None,
-    trials: Annotated[int, typer.Option(min=1, help="GPIO edges to time.")] = 20,
-    files: Annotated[int, typer.Option(min=2, help="JPEGs to time `classify` on.")] = 41,
+    trials: Annotated[int, typer.Option(min=1, help="GPIO edges to time.")] = 100,
+    files: Annotated[int, typer.Option(min=2, help="JPEGs to time `classify` on.")] = 101,
 ) -> None:
     cv2.setNumThreads(0)  # As the station does.
     views = Views()

@@ -7,7 +7,7 @@ import re
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from unittest.mock import patch
@@ -20,7 +20,6 @@ from tests.support.command import TRAPLINE
 from tests.support.mosquitto import wait_until
 from trapline.broker import Broker, Session
 from trapline.camera import live
-from trapline.camera.examiner import SLOW_LOOK_S
 from trapline.camera.sensor import live_sensor
 from trapline.camera.settings import CameraSettings
 from trapline.clock import Clock
@@ -37,7 +36,6 @@ from trapline.watchlist import WatchList
 PIN = 17
 SNAKE = "Lampropeltis californiae"
 SETTLE_S = 2
-RETRIES = 5
 
 
 class Prompted(Model):
@@ -85,17 +83,13 @@ def latencies_s(
             model.answer = SNAKE
             for trial in range(trials):
                 camera.show(frames[1 + trial % (len(frames) - 1)])
-                time.sleep(SLOW_LOOK_S + pauses.uniform(0, 0.2))
+                time.sleep(pauses.uniform(0.5, 0.7))
                 post.visits = Visits(sensor.judge)  # Each animal is a new one.
                 while not heard.empty():
                     heard.get()
                 start = time.perf_counter()
-                for _ in range(RETRIES):  # A missed edge counts with all the time that it cost.
-                    pulse()
-                    with suppress(queue.Empty):
-                        spans.append(heard.get(timeout=SETTLE_S) - start)
-                        break
-                assert len(spans) > trial, "the station did not alert"
+                pulse()
+                spans.append(heard.get(timeout=SETTLE_S) - start)
         finally:
             station.stop()
             subscriber.stop()

@@ -227,7 +227,10 @@ class Broker(Settings):
             )
         if answer in ("Not authorized", "Bad user name or password"):
             who = f"the login '{self.user}'" if self.user else "clients without a login"
-            raise BrokerError(f"{self} refuses {who}: check the user name and the password")
+            advice = "check the user name and the password"
+            if self.user and not self._password():
+                advice = f"it has no password, so set {PASSWORD_VARIABLE} or a password_file"
+            raise BrokerError(f"{self} refuses {who}: {advice}")
         if answer.is_failure:
             raise BrokerError(f"{self} refuses the connection: {answer}")
 

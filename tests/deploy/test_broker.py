@@ -35,7 +35,8 @@ class Network:
         self.mosquitto.process.send_signal(signal.SIGHUP)
 
     def login(self, name, password=None, **options):
-        url = f"mqtts://{name}:{password or self.passwords[name]}@127.0.0.1:{self.mosquitto.port}"
+        password = self.passwords[name] if password is None else password
+        url = f"mqtts://{name}:{password}@127.0.0.1:{self.mosquitto.port}"
         return Broker.at(url, **{"ca_file": self.files / "ca.crt"} | options)
 
 
@@ -67,6 +68,7 @@ def test_an_enrolled_station_reaches_the_hub_over_tls_and_gets_its_receipt(
     ("wrong", "cause"),
     [
         ({"name": "north", "password": "guess"}, "refuses the login 'north': check the user name"),
+        ({"name": "north", "password": ""}, "it has no password, so set TRAPLINE_BROKER_PASSWORD"),
         ({"name": "north", "ca_file": None}, "is not trusted"),
         ({"name": "south"}, "denies publishing to trapline/north/alerts (Not authorized)"),
     ],

@@ -155,7 +155,8 @@ class CameraExaminer:
 
     def _is_due(self, region: Region, frame: Frame) -> bool:
         place = self._place_at(region.box)
-        if not frame.streamed or place is None or place.looks < EAGER_LOOKS:
+        just_fired = frame.triggered and not (self._previous and self._previous.triggered)
+        if just_fired or not frame.streamed or place is None or place.looks < EAGER_LOOKS:
             return True
         return _age_s(place.time, frame) >= SLOW_LOOK_S
 

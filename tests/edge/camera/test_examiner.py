@@ -44,6 +44,14 @@ def test_a_hint_that_a_closer_look_cannot_settle_asks_for_a_review(trap):
     assert (visit.verdict.level, visit.best.moved) == ("review", False)
 
 
+def test_a_pin_has_a_restless_place_examined_at_once(trap):
+    trap.show(ground())
+    for step in range(7):
+        last = trap.show(with_animal(ground(), GREEN, 200 + 4 * step, 200))
+    assert not last.sightings
+    assert trap.show(with_animal(ground(), RED, 228, 200), triggered=True).sightings
+
+
 def test_a_quiet_view_is_searched_only_by_the_time_lapse(trap):
     for _ in range(70):
         trap.show(ground(), after_s=9, streamed=True)
