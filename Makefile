@@ -22,7 +22,7 @@ bench: .venv/dev.installed
 	$(BIN)/python -m benchmarks.evaluation
 
 bench-all: bench
-	for name in change field recipes sound hub faults ninety_days; do \
+	for name in change field recipes sound hub scaling faults ninety_days; do \
 		$(BIN)/python -m benchmarks.$$name || exit; \
 	done
 

@@ -149,6 +149,12 @@ class Journal:
         return self._number("SELECT count(*) FROM messages WHERE stage = ?", Stage.DUE)
 
     @property
+    def has_backlog(self) -> bool:
+        return bool(
+            self._number("SELECT EXISTS (SELECT 1 FROM messages WHERE stage = ?)", Stage.DUE)
+        )
+
+    @property
     def size_bytes(self) -> int:
         return self._number(
             "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"

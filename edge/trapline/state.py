@@ -104,7 +104,7 @@ class StateFolder:
         with self._lock:
             if self._unwritable and self.free_bytes > RETURN_FREE_BYTES:
                 self._return_to_disk()
-            self._overflowed &= self.use(lambda journal: journal.backlog > 0)
+            self._overflowed &= self.use(lambda journal: journal.has_backlog)
 
     @property
     def free_bytes(self) -> int:

@@ -120,15 +120,17 @@ class Uplink:
 
     def flush(self, patience_s: float, *, renewable: bool = True) -> None:
         """Waits until the broker has everything. Progress renews the patience."""
-        least, deadline_s = float("inf"), time.monotonic() + patience_s
+        least, deadline_s = self._backlog(), time.monotonic() + patience_s
         self.wake()
         with self._progress:
-            while backlog := self._state.use(lambda journal: journal.backlog):
-                if renewable and backlog < least:
-                    least, deadline_s = backlog, time.monotonic() + patience_s
+            # Counting takes as long as the backlog is, so it is not done for every message.
+            while self._state.use(lambda journal: journal.has_backlog):
                 if self._exchange.refused or time.monotonic() > deadline_s:
-                    cause = "; ".join(self.faults) or f"{self._broker} does not answer"
-                    raise BrokerError(f"{backlog} messages are unsent: {cause}")
+                    backlog = self._backlog()
+                    if backlog and (self._exchange.refused or not renewable or backlog >= least):
+                        cause = "; ".join(self.faults) or f"{self._broker} does not answer"
+                        raise BrokerError(f"{backlog} messages are unsent: {cause}")
+                    least, deadline_s = backlog, time.monotonic() + patience_s
                 self._progress.wait(1)
 
     def stop(self, *, planned: bool) -> None:
@@ -141,6 +143,9 @@ class Uplink:
             with suppress(RuntimeError):  # The connection has just gone, and the will speaks.
                 client.publish(status, self._offline(planned).encode(), 1, True).wait_for_publish(5)
         self._link.stop()
+
+    def _backlog(self) -> int:
+        return self._state.use(lambda journal: journal.backlog)
 
     def _offline(self, planned: bool = False) -> Offline:
         journal_id = self._state.use(lambda journal: journal.id)

@@ -1,7 +1,9 @@
 """What the hub holds of one journal: which numbers, and how wrong its clock was."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -30,7 +32,8 @@ class Ledger:
         self.stored = merged([*self.stored, *runs])
 
     def holds(self, seq: int) -> bool:
-        return any(first <= seq <= last for first, last in self.stored)
+        after = bisect_right(self.stored, seq, key=itemgetter(0))
+        return after > 0 and seq <= self.stored[after - 1][1]
 
     def offsets(self, seq: int) -> list[float]:
         return [offset for first, last, offset in self.corrections.values() if first <= seq <= last]
