@@ -1,9 +1,12 @@
 """The camera's twin: plays pictures and videos, and fires a mock pin for each, as a PIR had."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -28,10 +31,13 @@ BURST = timedelta(seconds=10)
 """Pictures of one size that state times this close are of one scene, whatever they show."""
 SAME_TEXTURE = 0.6
 MAX_VIDEO_PIXELS = 7680 * 4320
+FILES_AHEAD = 2
 WHOLE_VIDEO_SHARE = 0.8
 """A container's count of frames is an estimate. With fewer than this, the file is cut off."""
 
 _PIR = PinSettings(pin=17)
+_Pictures = Iterable[tuple[float, Picture]]
+"""Those of one file, each with its offset in seconds."""
 
 
 class ReplayCamera:
@@ -63,10 +69,10 @@ class ReplayCamera:
         return frame
 
     def _play(self) -> Generator[Frame, None, None]:
-        for path in self._paths:
+        for path, pictures in _read_ahead(self._paths, self._fps):
             try:
                 first = None
-                for offset_s, picture in video(path, self._fps) if is_video(path) else _still(path):
+                for offset_s, picture in pictures.result():
                     if first is None:
                         self._pulse()
                         yield (first := self._first_frame(path, picture))
@@ -123,8 +129,18 @@ def video(path: Path, fps: float) -> Iterator[tuple[float, Picture]]:
         file.release()
 
 
-def _still(path: Path) -> list[tuple[float, Picture]]:
-    return [(0.0, FilePicture(path))]
+def _read_ahead(paths: Iterable[Path], fps: float) -> Iterator[tuple[Path, Future[_Pictures]]]:
+    """Stills are decoded while those before them are examined."""
+
+    def read(path: Path) -> _Pictures:
+        return video(path, fps) if is_video(path) else [(0.0, FilePicture(path))]
+
+    with ThreadPoolExecutor(FILES_AHEAD) as pool:
+        begun = ((path, pool.submit(read, path)) for path in paths)
+        waiting = deque(islice(begun, FILES_AHEAD))
+        while waiting:
+            waiting.extend(islice(begun, 1))
+            yield waiting.popleft()
 
 
 def _same_place(one: Frame, other: Frame) -> bool:

@@ -18,6 +18,7 @@ from tests.support.stations import (
     journalled,
     stored,
 )
+from trapline.errors import BrokerError
 from trapline.journal import Stage
 from trapline.messages import Receipt
 
@@ -31,6 +32,14 @@ def test_an_alert_made_without_a_broker_arrives_after_a_reboot(tmp_path, state):
         wait_until(lambda: "cannot reach" in str(station.faults))
     with broker, Subscriber(broker.url) as subscriber, Rig(state, broker.url):
         assert subscriber.wait_for("alerts") == journalled(state)
+
+
+def test_waiting_for_an_absent_broker_ends_with_the_count_and_the_cause(tmp_path, state):
+    with Rig(state, Mosquitto(tmp_path).url) as station:
+        station.see()
+        wait_until(lambda: station.faults)
+        with pytest.raises(BrokerError, match="2 messages are unsent: cannot reach"):
+            station.uplink.flush(0.1)
 
 
 def test_a_hundred_link_cuts_leave_capture_going_and_threads_and_files_flat(
