@@ -17,6 +17,7 @@ import typer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from benchmarks import birdnet
 from trapline.card import pack
@@ -159,6 +160,7 @@ def speed(data: Path, _: Path) -> None:
         graph = Graph(peer)
         runs["BirdNET 2.4"] = lambda: [graph(window) for window in birdnet.windows(path)]
     costs: dict[str, list[float]] = {name: [] for name in runs}
+    threadpool_limits(1, "blas")  # As the command line does.
     for _round in range(7):
         for name, run in runs.items():
             began = time.process_time()
