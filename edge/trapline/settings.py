@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from trapline.errors import ConfigError
 from trapline.tables import read_text
 
+_READ_CHARACTERS = 300
 _SLIPS = {
     r"=[\s\[]*[\u201c-\u201e\u2018\u2019\u00ab]|[\u201c\u201d]\]?\s*$": 'write straight quotes (")',
     r"=\s*[-+]?\d+,\d": "write a decimal point, not a comma",
@@ -47,7 +48,7 @@ def read_toml(path: Path, kind: type[S]) -> S:
 def _explain(error: tomllib.TOMLDecodeError, text: str) -> str:
     """The line itself is not shown, since it may hold a secret."""
     at = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(at[1]) - 1 if at else -1]
+    line = text.split("\n")[int(at[1]) - 1 if at else -1][:_READ_CHARACTERS]
     advice = (advice for pattern, advice in _SLIPS.items() if re.search(pattern, line))
     return ": ".join([str(error), *islice(advice, 1)])
 
