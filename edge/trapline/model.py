@@ -58,8 +58,16 @@ class Graph:
         return [self._interpreter.get_tensor(index)[0] for index in self._outputs]
 
 
-class SharedGraph(Graph, threading.local):
-    """Gives each thread that calls it an interpreter of its own."""
+class SharedGraph(threading.local):
+    """Gives each thread an interpreter of its own, at its first call."""
+
+    def __init__(self, source: bytes) -> None:
+        self._source = source
+        self._graph: Graph | None = None
+
+    def __call__(self, tile: np.ndarray) -> list[np.ndarray]:
+        self._graph = self._graph or Graph(self._source)
+        return self._graph(tile)
 
 
 @dataclass(frozen=True)

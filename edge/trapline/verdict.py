@@ -64,10 +64,11 @@ class Judge:
         self._label_of = {label.lineage: label.name for label in reversed(card.labels)}
         rules = {name: rule for rule in watch_list.watch for name in rule.keys}
         self._under: dict[Lineage, np.ndarray] = {}
+        self._at: dict[Lineage, list[int]] = {}
         for index, lineage in enumerate(self._lineages):
+            self._at.setdefault(lineage, []).append(index)
             for depth in range(1, len(lineage) + 1):
                 self._under.setdefault(lineage[:depth], np.zeros(len(card.labels)))[index] = 1
-        self._at = {at: np.array([of == at for of in self._lineages], float) for at in self._under}
         self._children: dict[Lineage, list[Lineage]] = {}
         for lineage in self._under:
             self._children.setdefault(lineage[:-1], []).append(lineage)
@@ -137,7 +138,7 @@ class Judge:
         confidence = min(1.0, float(probabilities @ self._under[lineage]))
         rule = self._governing(lineage)
         # A label such as "other snake" is right only when it is not standing in for its relatives.
-        own = probabilities @ self._at[lineage]
+        own = sum(probabilities[index] for index in self._at.get(lineage, ()))
         label = self._label_of[lineage] if own > confidence / 2 else lineage[-1].name
         return Verdict(label, confidence, level, reason, lineage, rule.status if rule else None)
 
