@@ -107,7 +107,7 @@ def encode(rgb: np.ndarray) -> bytes:
 
 
 def _shrunk(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """What is left after halving is under a half, which plain interpolation can do."""
+    """Halving leaves less than a factor of two, which plain interpolation can do."""
     image = halved(image, *size)
     return image if image.shape[1::-1] == size else cv2.resize(image, size)
 
